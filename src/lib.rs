@@ -1,0 +1,7 @@
+//! A Kubernetes admission webhook for the Pod Security Standards.
+//!
+//! The command line is the interface; `docs/architecture.md` describes the layers.
+
+mod cli;
+
+pub use cli::run;
