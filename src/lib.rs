@@ -3,5 +3,7 @@
 //! The command line is the interface; `docs/architecture.md` describes the layers.
 
 mod cli;
+mod manifest;
+mod report;
 
 pub use cli::run;

@@ -1,8 +1,44 @@
-//! The `plimsoll` command.
+//! The `plimsoll` command. Each subcommand has a file with its `Args` and its `run`.
+
+mod completions;
+mod output;
 
 use std::process::ExitCode;
 
+use clap::{Parser, Subcommand};
+
+/// Pod Security for Kubernetes, with narrow exemptions that expire
+#[derive(Parser)]
+#[command(name = "plimsoll", version, after_help = EXIT_STATUS)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXIT_STATUS: &str =
+    "Exit status: 0 fine; 1 something would be refused; 2 bad call or unreadable input.";
+
+#[derive(Subcommand)]
+enum Command {
+    Completions(completions::Args),
+}
+
+/// How a command ended. A later variant outranks an earlier one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Exit {
+    Fine = 0,
+    Refused = 1,
+    BadInput = 2,
+}
+
 /// Runs the command named by the process's arguments.
 pub fn run() -> ExitCode {
-    ExitCode::from(2)
+    let ended: anyhow::Result<Exit> = match Cli::parse().command {
+        Command::Completions(args) => completions::run(args),
+    };
+    let exit = ended.unwrap_or_else(|error| {
+        output::error(format_args!("{error:#}"));
+        Exit::BadInput
+    });
+    ExitCode::from(exit as u8)
 }

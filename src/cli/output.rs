@@ -1,0 +1,47 @@
+//! Standard output and standard error. Unlike `println!`, these survive a closed pipe.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, Write};
+
+use anyhow::Context;
+
+use crate::report::terminal::printable;
+
+/// Writes to standard output, byte for byte.
+pub fn data(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
+    deliver(io::stdout().lock(), write)
+}
+
+/// Writes to standard output, dropping colours unless it is a terminal that wants them.
+pub fn styled(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
+    deliver(anstream::stdout().lock(), write)
+}
+
+/// A reader that has seen enough, such as `head`, is no failure: the exit status stays the verdict.
+fn deliver(
+    out: impl Write,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> anyhow::Result<()> {
+    let mut out = BufWriter::new(out);
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write to standard output"),
+    }
+}
+
+pub fn error(message: impl Display) {
+    remark("error", message);
+}
+
+pub fn warning(message: impl Display) {
+    remark("warning", message);
+}
+
+pub fn note(message: impl Display) {
+    remark("note", message);
+}
+
+/// One line on standard error. If that fails, there is nowhere left to say so.
+fn remark(label: &str, message: impl Display) {
+    let _ = writeln!(io::stderr(), "{label}: {}", printable(&message.to_string()));
+}

@@ -1,0 +1,98 @@
+//! Where each part of a value is written.
+
+/// A place in a file. Both numbers start at 1, and columns count characters.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Position {
+    pub line: usize,
+    pub column: usize,
+}
+
+impl Position {
+    pub(super) fn start_of(line: usize) -> Self {
+        Self { line, column: 1 }
+    }
+}
+
+/// From `start` up to, but not including, `end`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Span {
+    pub start: Position,
+    pub end: Position,
+}
+
+/// Mirrors a value's shape. Behind an alias, it describes the anchored text.
+#[derive(Debug, Clone)]
+pub(super) struct Layout {
+    pub span: Span,
+    pub shape: Shape,
+    /// In brackets or braces, and not indented.
+    pub flow: bool,
+    /// The `*alias` through which the value came here.
+    pub alias: Option<Box<Span>>,
+}
+
+#[derive(Debug, Clone)]
+pub(super) enum Shape {
+    Scalar,
+    Sequence(Vec<Layout>),
+    /// In the order applied, overridden entries included.
+    Mapping(Vec<Entry>),
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Entry {
+    pub key: Box<str>,
+    pub key_span: Span,
+    pub value: Layout,
+    /// Supplied by a `<<` key.
+    pub merged: bool,
+}
+
+impl Layout {
+    /// The entry that decides `key`: the last.
+    pub fn entry(&self, key: &str) -> Option<&Entry> {
+        match &self.shape {
+            Shape::Mapping(entries) => entries.iter().rfind(|entry| &*entry.key == key),
+            _ => None,
+        }
+    }
+
+    pub fn item(&self, index: &str) -> Option<&Layout> {
+        match &self.shape {
+            Shape::Sequence(items) => items.get(index.parse::<usize>().ok()?),
+            _ => None,
+        }
+    }
+
+    /// The text that stands in this place, which for an alias is its name.
+    pub fn written(&self) -> Span {
+        self.alias.as_deref().copied().unwrap_or(self.span)
+    }
+
+    /// A part of one line that stands for the whole value.
+    pub fn headline(&self) -> Span {
+        match &self.shape {
+            _ if self.alias.is_some() || self.span.start.line == self.span.end.line => {
+                self.written()
+            }
+            Shape::Mapping(entries) => entries
+                .iter()
+                .find(|entry| !entry.merged)
+                .map_or(self.span, Entry::headline),
+            _ => self.span,
+        }
+    }
+}
+
+impl Entry {
+    /// The key, and the value too if it is on the same line.
+    pub fn headline(&self) -> Span {
+        let Span { start, end } = self.key_span;
+        let value_end = self.value.written().end;
+        let beside = value_end.line == start.line && value_end > end;
+        Span {
+            start,
+            end: if beside { value_end } else { end },
+        }
+    }
+}

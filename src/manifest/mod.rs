@@ -1,0 +1,26 @@
+//! Manifests as kubectl reads them, with the place of every field.
+//!
+//! ```text
+//! PATHs -> source -> split -> yaml | json -> tree -> stream -> Object
+//!          files     `---`    tokens         values  Lists
+//! ```
+//!
+//! Every stage streams, so memory follows the largest object and not the file.
+
+mod error;
+mod json;
+mod layout;
+mod object;
+mod scalar;
+mod source;
+mod split;
+mod stream;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod yaml;
+
+pub use error::Error;
+pub use layout::Position;
+pub use object::Object;
+pub use source::{Source, read_single};

@@ -1,0 +1,152 @@
+//! Cuts a stream into documents at each line of `---`.
+//!
+//! kubectl does so before it parses, which keeps a broken document from spoiling the next.
+
+use std::io::{self, BufRead, Read};
+
+use super::error::Fault;
+use super::json::{Json, is_json};
+use super::layout::Position;
+use super::tree::Tokens;
+use super::yaml::Yaml;
+
+/// A document up to this size is parsed from memory, which is faster than streaming it.
+const HEAD_BYTES: usize = 256 << 10;
+/// A longer line is read in pieces: minified JSON is a single one.
+const PIECE_BYTES: u64 = 16 << 10;
+
+pub struct Documents<'a> {
+    reader: &'a mut dyn BufRead,
+    piece: Vec<u8>,
+    line: usize,
+    mid_line: bool,
+    document_ended: bool,
+    stream_ended: bool,
+    fault: Option<Fault>,
+}
+
+impl<'a> Documents<'a> {
+    pub fn new(reader: &'a mut dyn BufRead) -> Self {
+        Self {
+            reader,
+            piece: Vec::new(),
+            line: 1,
+            mid_line: false,
+            document_ended: false,
+            stream_ended: false,
+            fault: None,
+        }
+    }
+
+    /// Has `parse` read the next document. Gives nothing at the end of the stream.
+    pub fn next(
+        &mut self,
+        parse: impl FnOnce(&mut dyn Tokens) -> Result<(), Fault>,
+    ) -> Option<Result<(), Fault>> {
+        if self.stream_ended {
+            return None;
+        }
+        self.document_ended = false;
+        let first_line = self.line;
+        let mut head = String::new();
+        while head.len() < HEAD_BYTES && self.read_piece(&mut head) {}
+
+        let parsed = if is_json(&head) {
+            parse(&mut Json::new(self.text_from(&head), first_line))
+        } else if self.document_ended {
+            parse(&mut Yaml::whole(&head, first_line))
+        } else {
+            parse(&mut Yaml::streamed(self.text_from(&head), first_line))
+        };
+        while self.read_piece(&mut String::new()) {}
+        Some(match self.fault.take() {
+            Some(fault) => Err(fault),
+            None => parsed.map_err(|fault| blame_template(fault, &head, first_line)),
+        })
+    }
+
+    /// The characters of `head`, and then of the rest of the document.
+    fn text_from(&mut self, head: &str) -> impl Iterator<Item = char> + use<'_, 'a> {
+        let (mut text, mut at) = (head.to_owned(), 0);
+        std::iter::from_fn(move || {
+            if at == text.len() {
+                text.clear();
+                at = 0;
+                self.read_piece(&mut text);
+            }
+            let c = text[at..].chars().next()?;
+            at += c.len_utf8();
+            Some(c)
+        })
+    }
+
+    /// Appends more of the document to `text`, if there is more.
+    fn read_piece(&mut self, text: &mut String) -> bool {
+        if self.document_ended {
+            return false;
+        }
+        let at = Position::start_of(self.line);
+        if let Err(cause) = self.fill_piece() {
+            self.fault = Some(Fault::new(at, cause));
+            self.piece.clear();
+        }
+        // Like kubectl, read a stray byte in a comment as U+FFFD.
+        let piece = String::from_utf8_lossy(&self.piece);
+        let separator = piece
+            .strip_prefix("---")
+            .filter(|_| !self.mid_line)
+            .map(str::trim);
+        if separator.is_some_and(|rest| !rest.is_empty() && !rest.starts_with('#')) {
+            self.fault = Some(Fault::new(
+                at,
+                "only a comment may follow `---` on its line",
+            ));
+        }
+        self.mid_line = !piece.ends_with('\n');
+        self.line += usize::from(!self.mid_line);
+        self.stream_ended = piece.is_empty();
+        self.document_ended = piece.is_empty() || separator.is_some();
+        if !self.document_ended {
+            text.push_str(&piece);
+        }
+        !self.document_ended
+    }
+
+    fn fill_piece(&mut self) -> io::Result<()> {
+        self.piece.clear();
+        (&mut self.reader)
+            .take(PIECE_BYTES)
+            .read_until(b'\n', &mut self.piece)?;
+        if !self.mid_line && self.piece.starts_with(b"---") && !self.piece.ends_with(b"\n") {
+            self.reader.read_until(b'\n', &mut self.piece)?;
+        }
+        // Never stop inside a character.
+        while let Some(&byte @ 0x80..0xC0) = self.reader.fill_buf()?.first() {
+            self.piece.push(byte);
+            self.reader.consume(1);
+        }
+        if self.piece.contains(&0) {
+            let cause = "a NUL byte: this is not text, or is UTF-16 without a byte-order mark";
+            return Err(io::Error::other(cause));
+        }
+        Ok(())
+    }
+}
+
+/// A template's syntax error is a symptom. The cause is an action on that line, or one that stands
+/// alone on a line before it.
+fn blame_template(fault: Fault, text: &str, first_line: usize) -> Fault {
+    let action = (first_line..=fault.at.line)
+        .zip(text.lines())
+        .find_map(|(line, text)| {
+            let (before, _) = text.split_once("{{").or_else(|| text.split_once("{%"))?;
+            let column = before.chars().count() + 1;
+            (line == fault.at.line || before.trim().is_empty()).then_some(Position { line, column })
+        });
+    let hint =
+        "an unrendered template? Render it first, as in `helm template . | plimsoll check -`";
+    match action {
+        Some(at) => Fault::new(at, format!("{}; is this {hint}", fault.cause)),
+        None => fault,
+    }
+}

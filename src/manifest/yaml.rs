@@ -1,0 +1,153 @@
+//! Tokens of one YAML document.
+
+use std::num::NonZeroUsize;
+
+use granit_parser::{
+    ErrorKind, Event, Marker, Options, Parser, ScalarStyle, ScanError, StructureStyle, Tag,
+};
+
+use super::error::Fault;
+use super::layout::{Position, Span};
+use super::scalar;
+use super::tree::{Token, TokenKind, Tokens};
+
+type Parsed<'a> = Result<(Event<'a>, granit_parser::Span), ScanError>;
+
+/// Line breaks of YAML 1.1 that 1.2 dropped. For kubectl they still end a comment, so what follows
+/// one must not be overlooked.
+pub const OLD_BREAKS: [char; 3] = ['\u{85}', '\u{2028}', '\u{2029}'];
+
+pub struct Yaml<'a> {
+    events: Box<dyn Iterator<Item = Parsed<'a>> + 'a>,
+    first_line: usize,
+    begun: bool,
+}
+
+impl<'a> Yaml<'a> {
+    pub fn whole(text: &'a str, first_line: usize) -> Self {
+        if !text.is_ascii() && text.contains(OLD_BREAKS) {
+            return Self::streamed(text.chars(), first_line);
+        }
+        let events = Box::new(Parser::new_from_str_with_options(text, options()));
+        Self {
+            events,
+            first_line,
+            begun: false,
+        }
+    }
+
+    pub fn streamed(text: impl Iterator<Item = char> + 'a, first_line: usize) -> Self {
+        let text = text.map(|c| if OLD_BREAKS.contains(&c) { '\n' } else { c });
+        let events = Box::new(Parser::new_from_iter_with_options(text, options()));
+        Self {
+            events,
+            first_line,
+            begun: false,
+        }
+    }
+
+    fn position(&self, marker: &Marker) -> Position {
+        Position {
+            line: self.first_line + marker.line().saturating_sub(1),
+            column: marker.col() + 1,
+        }
+    }
+
+    fn token(&mut self) -> Result<Option<Token>, Fault> {
+        while let Some(parsed) = self.events.next() {
+            let (event, span) = parsed.map_err(|error| self.fault(&error))?;
+            let span = Span {
+                start: self.position(&span.start),
+                end: self.position(&span.end),
+            };
+            let (kind, anchor) = match event {
+                Event::Scalar {
+                    value,
+                    style,
+                    anchor_id,
+                    tag,
+                    ..
+                } => {
+                    let kind = resolve(&value, style, tag.as_deref());
+                    (
+                        kind.map_err(|cause| Fault::new(span.start, cause))?,
+                        anchor_id,
+                    )
+                }
+                Event::Alias { anchor_id, .. } => (TokenKind::Alias(anchor_id), 0),
+                Event::SequenceStart {
+                    style, anchor_id, ..
+                } => (
+                    TokenKind::Sequence {
+                        flow: matches!(style, StructureStyle::Flow),
+                    },
+                    anchor_id,
+                ),
+                Event::MappingStart {
+                    style, anchor_id, ..
+                } => (
+                    TokenKind::Mapping {
+                        flow: matches!(style, StructureStyle::Flow),
+                    },
+                    anchor_id,
+                ),
+                Event::SequenceEnd { .. } | Event::MappingEnd { .. } => (TokenKind::End, 0),
+                _ => continue,
+            };
+            return Ok(Some(Token {
+                kind,
+                span,
+                anchor: NonZeroUsize::new(anchor),
+            }));
+        }
+        Ok(None)
+    }
+
+    fn fault(&self, error: &ScanError) -> Fault {
+        let cause = match error.kind() {
+            ErrorKind::RecursionLimitExceeded { .. } => "nested too deeply".to_owned(),
+            _ => format!("invalid YAML: {}", error.info()),
+        };
+        Fault::new(self.position(error.marker()), cause)
+    }
+}
+
+impl Tokens for Yaml<'_> {
+    fn begin(&mut self) -> Result<Option<Token>, Fault> {
+        match self.token()? {
+            Some(token) if self.begun => Err(Fault::new(
+                token.span.start,
+                "kubectl would ignore this document; put a line of `---` before it",
+            )),
+            token => {
+                self.begun = true;
+                Ok(token)
+            }
+        }
+    }
+
+    fn next(&mut self) -> Result<Token, Fault> {
+        let start = Position::start_of(self.first_line);
+        self.token()?
+            .ok_or_else(|| Fault::new(start, "the document ends too early"))
+    }
+}
+
+fn options() -> Options {
+    granit_parser::options! { emit_comments: false, block_scalar_eof_without_line_feed: true }
+}
+
+fn resolve(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<TokenKind, String> {
+    let plain = matches!(style, ScalarStyle::Plain { .. });
+    let value = match tag.map(|tag| tag.suffix_in_namespace("tag:yaml.org,2002:")) {
+        Some(Some(tag)) if tag == "merge" && text == "<<" => return Ok(TokenKind::Merge),
+        Some(Some(tag)) => scalar::tagged(&tag, text)?,
+        None if plain && text == "<<" => return Ok(TokenKind::Merge),
+        None if plain => scalar::plain(text)?,
+        Some(None) if text == "<<" && tag.is_some_and(|tag| tag.to_string() == "!") => {
+            return Ok(TokenKind::Merge);
+        }
+        _ => text.into(),
+    };
+    Ok(TokenKind::Scalar(value))
+}

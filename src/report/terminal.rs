@@ -1,0 +1,43 @@
+//! Text from manifests and clusters, made safe to show.
+
+use std::borrow::Cow;
+
+/// Escapes whatever a terminal or a log viewer would obey instead of showing: control characters,
+/// line breaks among them, and the marks that reorder text.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_unprintable) {
+        return text.into();
+    }
+    let mut safe = String::new();
+    for c in text.chars() {
+        if is_unprintable(c) {
+            safe.extend(c.escape_default());
+        } else {
+            safe.push(c);
+        }
+    }
+    safe.into()
+}
+
+pub fn is_unprintable(c: char) -> bool {
+    c.is_control()
+        || matches!(
+            c,
+            '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}'
+        )
+        || matches!(c, '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::printable;
+
+    #[test]
+    fn only_what_would_be_obeyed_is_escaped() {
+        assert_eq!(printable(r#"é "C:\k" <b>"#), r#"é "C:\k" <b>"#);
+        assert_eq!(
+            printable("\x1b[2J\n\u{9b}\u{202e}"),
+            r"\u{1b}[2J\n\u{9b}\u{202e}"
+        );
+    }
+}
