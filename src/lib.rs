@@ -5,5 +5,6 @@
 mod cli;
 mod manifest;
 mod report;
+mod tls;
 
 pub use cli::run;
