@@ -69,6 +69,18 @@ impl Layout {
         self.alias.as_deref().copied().unwrap_or(self.span)
     }
 
+    /// Whether any part of the value comes through an alias or a merge key.
+    pub fn shares_text(&self) -> bool {
+        self.alias.is_some()
+            || match &self.shape {
+                Shape::Scalar => false,
+                Shape::Sequence(items) => items.iter().any(Self::shares_text),
+                Shape::Mapping(entries) => entries
+                    .iter()
+                    .any(|entry| entry.merged || entry.value.shares_text()),
+            }
+    }
+
     /// A part of one line that stands for the whole value.
     pub fn headline(&self) -> Span {
         match &self.shape {

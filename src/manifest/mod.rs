@@ -7,20 +7,24 @@
 //!
 //! Every stage streams, so memory follows the largest object and not the file.
 
+pub mod edit;
 mod error;
 mod json;
 mod layout;
 mod object;
 mod scalar;
+pub mod schema;
 mod source;
 mod split;
 mod stream;
 #[cfg(test)]
 mod tests;
+mod text;
 mod tree;
 mod yaml;
 
 pub use error::Error;
-pub use layout::Position;
+pub use layout::{Position, Span};
 pub use object::Object;
 pub use source::{Source, read_single};
+pub use text::{Lines, Text};

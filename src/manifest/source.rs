@@ -79,6 +79,28 @@ impl Source {
         })
     }
 
+    pub fn name(&self) -> &Arc<str> {
+        &self.name
+    }
+
+    /// The file, unless the text came through a pipe.
+    pub fn path(&self) -> Option<&Path> {
+        match &self.content {
+            Content::File(path) => Some(path),
+            Content::Piped(_) => None,
+        }
+    }
+
+    /// Everything at once. [`Self::read`] needs far less memory.
+    pub fn contents(&mut self) -> Result<Vec<u8>, Error> {
+        let mut contents = Vec::new();
+        let read = self
+            .bytes()
+            .and_then(|mut bytes| bytes.read_to_end(&mut contents));
+        read.map_err(|error| Error::of_file(&self.name, error))?;
+        Ok(contents)
+    }
+
     fn bytes(&mut self) -> io::Result<Box<dyn Read + '_>> {
         Ok(match &mut self.content {
             Content::File(path) => Box::new(File::open(path)?),
@@ -94,7 +116,7 @@ impl Source {
     pub fn read(&mut self, mut visit: impl FnMut(Result<Object, Error>)) {
         let name = self.name.clone();
         match self.bytes() {
-            Ok(bytes) => stream::objects(&name, &mut decoded(bytes), &mut visit),
+            Ok(bytes) => stream::objects(&name, 1, &mut decoded(bytes), &mut visit),
             Err(error) => visit(Err(Error::of_file(&name, error))),
         }
     }

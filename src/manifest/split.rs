@@ -26,11 +26,11 @@ pub struct Documents<'a> {
 }
 
 impl<'a> Documents<'a> {
-    pub fn new(reader: &'a mut dyn BufRead) -> Self {
+    pub fn new(reader: &'a mut dyn BufRead, first_line: usize) -> Self {
         Self {
             reader,
             piece: Vec::new(),
-            line: 1,
+            line: first_line,
             mid_line: false,
             document_ended: false,
             stream_ended: false,

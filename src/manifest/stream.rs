@@ -14,8 +14,8 @@ use super::{Error, Object};
 pub type Visit<'a> = &'a mut dyn FnMut(Result<Object, Error>);
 
 /// Visits each object of a stream, and each fault, in order.
-pub fn objects(file: &Arc<str>, reader: &mut dyn BufRead, visit: Visit) {
-    let mut documents = Documents::new(reader);
+pub fn objects(file: &Arc<str>, first_line: usize, reader: &mut dyn BufRead, visit: Visit) {
+    let mut documents = Documents::new(reader, first_line);
     let mut stream = Stream { file, visit };
     while let Some(read) = documents.next(|tokens| stream.document(tokens)) {
         if let Err(fault) = read {
@@ -26,7 +26,7 @@ pub fn objects(file: &Arc<str>, reader: &mut dyn BufRead, visit: Visit) {
 
 /// The only document of a stream, whatever it holds, with no key given twice.
 pub fn single(file: &Arc<str>, reader: &mut dyn BufRead) -> Result<Option<Object>, Fault> {
-    let mut documents = Documents::new(reader);
+    let mut documents = Documents::new(reader, 1);
     let mut only = None;
     let mut keep = |tokens: &mut dyn Tokens| {
         let mut builder = Builder::new(tokens, Duplicates::Refuse);

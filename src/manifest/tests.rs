@@ -11,6 +11,7 @@ fn read(bytes: impl AsRef<[u8]>) -> Vec<Result<Object, Error>> {
     let mut all = Vec::new();
     stream::objects(
         &"f".into(),
+        1,
         &mut source::decoded(bytes.as_ref()),
         &mut |one| all.push(one),
     );
@@ -186,7 +187,7 @@ fn items_are_handed_over_while_the_list_is_still_being_read() {
     ] {
         let (consumed, mut seen) = (Cell::new(0), 0);
         let mut reader = BufReader::new(Counted(text.as_bytes(), &consumed));
-        stream::objects(&"f".into(), &mut reader, &mut |item| {
+        stream::objects(&"f".into(), 1, &mut reader, &mut |item| {
             assert_eq!(item.unwrap().value["x"], "é".repeat(500));
             seen += 1;
             assert!(

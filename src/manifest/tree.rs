@@ -203,14 +203,21 @@ impl<'a> Builder<'a> {
                 return Err(Fault::new(key_span.start, format!("duplicate key {key:?}")));
             }
             let token = self.tokens.next()?;
-            let node = match (&token.kind, sink) {
+            let mut node = match (&token.kind, sink) {
                 (&TokenKind::Sequence { flow }, Some(sink)) => {
                     let mut sink = |item| sink(item, &mapping.values);
                     self.sequence(token.span, flow, depth + 1, Some(&mut sink))?
                 }
                 _ => self.node(token, depth + 1)?,
             };
-            span.end = node.layout.written().end.max(key_span.end);
+            // The parser places an omitted value at whatever comes next.
+            if node.value.is_null() && node.layout.span.start == node.layout.span.end {
+                node.layout.span = Span {
+                    start: key_span.end,
+                    end: key_span.end,
+                };
+            }
+            span.end = node.layout.written().end;
             if merges {
                 mapping.merge(node)?;
             } else {

@@ -134,7 +134,7 @@ impl Tokens for Yaml<'_> {
 }
 
 fn options() -> Options {
-    granit_parser::options! { emit_comments: false, block_scalar_eof_without_line_feed: true }
+    granit_parser::options! { emit_comments: false }
 }
 
 fn resolve(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<TokenKind, String> {

@@ -1,0 +1,98 @@
+//! Edits to collections in braces and brackets, which is all of JSON.
+
+use serde_json::Value;
+
+use super::plan::{Members, Plan};
+use crate::manifest::Position;
+use crate::manifest::layout::{Entry, Layout};
+
+impl Plan<'_> {
+    pub(super) fn members_in_flow(&mut self, members: &Members) {
+        let Members {
+            layout,
+            written,
+            added,
+            ..
+        } = members;
+        let Some(last_kept) = written.iter().rposition(|entry| members.keeps(entry)) else {
+            return self.renew_flow(members);
+        };
+        for (index, entry) in written.iter().enumerate() {
+            if members.keeps(entry) {
+                continue;
+            }
+            // One comma goes with the entry: the one after it, or at the end the one before.
+            let range = if index < last_kept {
+                self.extent(entry).start..self.extent(written[index + 1]).start
+            } else {
+                self.extent(written[index - 1]).end..self.extent(entry).end
+            };
+            let next_line = self.style.new_line(entry.key_span.start.column - 1);
+            let comments = self.comments(range.clone(), layout);
+            let kept: String = comments
+                .iter()
+                .map(|text| format!(" {text}{next_line}"))
+                .collect();
+            self.replace(range, kept);
+        }
+        let last = written[last_kept];
+        let indent = self.own_line(last.key_span.start);
+        let members = added
+            .iter()
+            .map(|(key, value)| self.style.flow_member(key, value, indent));
+        let text = self.continuation(members, indent);
+        self.insert(self.extent(last).end, text);
+    }
+
+    /// Edits a mapping in which no written entry is to stay.
+    fn renew_flow(&mut self, members: &Members) {
+        let whole = self.lines.range(members.layout.span);
+        if members.written.is_empty() {
+            let member =
+                |(key, value): (&String, _)| self.style.flow_member(key, value, None) + ", ";
+            self.insert(
+                whole.start + 1,
+                members.added.iter().map(member).collect::<String>(),
+            );
+        } else if self.comments(whole.clone(), members.layout).is_empty() {
+            self.replace(
+                whole,
+                self.style.inline(&Value::Object(members.wanted.clone())),
+            );
+        }
+    }
+
+    pub(super) fn append_in_flow(&mut self, last: &Layout, added: &[Value]) {
+        let last = last.written();
+        let (style, indent) = (
+            self.style.quoting_as(self.lines.after(last.start)),
+            self.own_line(last.start),
+        );
+        let text = self.continuation(added.iter().map(|item| style.flow(item, indent)), indent);
+        self.insert(self.lines.offset(last.end), text);
+    }
+
+    pub(super) fn replace_in_flow(&mut self, entry: &Entry, new: &Value) {
+        let text = self.style.flow(new, self.own_line(entry.key_span.start));
+        let old = self.lines.range(entry.value.span);
+        if old.is_empty() {
+            self.replace(old.start..self.after_colon(entry), format!(": {text}"));
+        } else {
+            self.replace(old, text);
+        }
+    }
+
+    /// The indentation of what stands at `at`, if it is the first thing on its line.
+    fn own_line(&self, at: Position) -> Option<usize> {
+        self.lines
+            .before(at)
+            .trim_start()
+            .is_empty()
+            .then_some(at.column - 1)
+    }
+
+    fn continuation(&self, parts: impl Iterator<Item = String>, indent: Option<usize>) -> String {
+        let gap = indent.map_or(" ".to_owned(), |indent| self.style.new_line(indent));
+        parts.map(|part| format!(",{gap}{part}")).collect()
+    }
+}

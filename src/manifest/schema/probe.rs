@@ -1,0 +1,215 @@
+//! A deserializer that learns the schema from the type being deserialized.
+//!
+//! It reads as Go does, for which null is any type's zero value, and it sees each struct's list of
+//! fields, which is what a misspelling is compared with.
+
+use serde::de::value::Error;
+use serde::de::{self, DeserializeOwned, DeserializeSeed, Error as _, IntoDeserializer, Visitor};
+use serde_json::Value;
+
+use super::{Stray, stray};
+
+/// Judged elsewhere, or not the author's.
+const SKIPPED: [&str; 3] = ["apiVersion", "kind", "status"];
+
+/// The stray fields of `value` as a `T`, or the path and cause of its first wrong type.
+pub fn probe<T: DeserializeOwned>(value: &Value) -> Result<Vec<Stray>, (Vec<String>, Error)> {
+    let mut trail = Trail::default();
+    match T::deserialize(Probe {
+        value,
+        trail: &mut trail,
+    }) {
+        Ok(_) => Ok(trail.strays),
+        Err(cause) => Err((trail.path(), cause)),
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Step<'v> {
+    Key(&'v str),
+    Index(usize),
+}
+
+#[derive(Default)]
+struct Trail<'v> {
+    /// After an error, this still leads to it.
+    steps: Vec<Step<'v>>,
+    strays: Vec<Stray>,
+}
+
+impl<'v> Trail<'v> {
+    fn path(&self) -> Vec<String> {
+        let segment = |step: &Step| match *step {
+            Step::Key(key) => key.to_owned(),
+            Step::Index(index) => index.to_string(),
+        };
+        self.steps.iter().map(segment).collect()
+    }
+
+    fn descend<S: DeserializeSeed<'v>>(
+        &mut self,
+        step: Step<'v>,
+        value: &'v Value,
+        seed: S,
+    ) -> Result<S::Value, Error> {
+        self.steps.push(step);
+        let read = seed.deserialize(Probe { value, trail: self })?;
+        self.steps.pop();
+        Ok(read)
+    }
+}
+
+struct Probe<'t, 'v> {
+    value: &'v Value,
+    trail: &'t mut Trail<'v>,
+}
+
+impl<'v> Probe<'_, 'v> {
+    fn expect<V: Visitor<'v>>(
+        self,
+        fits: bool,
+        expected: &str,
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        if fits {
+            return de::Deserializer::deserialize_any(self, visitor);
+        }
+        let found = match self.value {
+            Value::Array(_) => "a list".to_owned(),
+            Value::Object(_) => "a mapping".to_owned(),
+            Value::String(text) => format!("the text {text:?}"),
+            scalar if expected == "text" => format!("{scalar}; quote it"),
+            scalar => scalar.to_string(),
+        };
+        Err(Error::custom(format!("expected {expected}, found {found}")))
+    }
+}
+
+macro_rules! expecting {
+    ($($method:ident: $fits:expr, $expected:literal;)*) => {$(
+        fn $method<V: Visitor<'v>>(self, visitor: V) -> Result<V::Value, Error> {
+            let fits = $fits(self.value);
+            self.expect(fits, $expected, visitor)
+        }
+    )*};
+}
+
+impl<'v> de::Deserializer<'v> for Probe<'_, 'v> {
+    type Error = Error;
+
+    fn deserialize_any<V: Visitor<'v>>(self, visitor: V) -> Result<V::Value, Error> {
+        match self.value {
+            Value::Array(items) => visitor.visit_seq(Items {
+                items: items.iter().enumerate(),
+                trail: self.trail,
+            }),
+            Value::Object(members) => visitor.visit_map(Members {
+                members: members.iter(),
+                current: None,
+                trail: self.trail,
+            }),
+            scalar => scalar.deserialize_any(visitor).map_err(Error::custom),
+        }
+    }
+
+    fn deserialize_struct<V: Visitor<'v>>(
+        self,
+        _name: &'static str,
+        fields: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        let keys = self
+            .value
+            .as_object()
+            .into_iter()
+            .flat_map(|members| members.keys());
+        for key in keys.filter(|key| !fields.contains(&key.as_str())) {
+            let mut path = self.trail.path();
+            if let Some(advice) = stray::advice(&path, key, fields) {
+                path.push(key.clone());
+                self.trail.strays.push(Stray { path, advice });
+            }
+        }
+        self.deserialize_map(visitor)
+    }
+
+    fn deserialize_option<V: Visitor<'v>>(self, visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_some(self)
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'v>>(
+        self,
+        _name: &'static str,
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        visitor.visit_newtype_struct(self)
+    }
+
+    fn deserialize_ignored_any<V: Visitor<'v>>(self, visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_unit()
+    }
+
+    expecting! {
+        deserialize_bool: Value::is_boolean, "true or false";
+        deserialize_i32: |value: &Value| value.as_i64().is_some_and(|n| i32::try_from(n).is_ok()), "a whole number of 32 bits";
+        deserialize_i64: Value::is_i64, "a whole number";
+        deserialize_str: Value::is_string, "text";
+        deserialize_string: Value::is_string, "text";
+        deserialize_seq: Value::is_array, "a list";
+        deserialize_map: Value::is_object, "a mapping";
+    }
+
+    serde::forward_to_deserialize_any! {
+        <V: Visitor<'v>>
+        i8 i16 u8 u16 u32 u64 f32 f64 char bytes byte_buf unit unit_struct tuple tuple_struct enum identifier
+    }
+}
+
+struct Items<'t, 'v> {
+    items: std::iter::Enumerate<std::slice::Iter<'v, Value>>,
+    trail: &'t mut Trail<'v>,
+}
+
+impl<'v> de::SeqAccess<'v> for Items<'_, 'v> {
+    type Error = Error;
+
+    fn next_element_seed<S: DeserializeSeed<'v>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, Error> {
+        let next = self.items.find(|(_, item)| !item.is_null());
+        next.map(|(index, item)| self.trail.descend(Step::Index(index), item, seed))
+            .transpose()
+    }
+}
+
+struct Members<'t, 'v> {
+    members: serde_json::map::Iter<'v>,
+    current: Option<(&'v String, &'v Value)>,
+    trail: &'t mut Trail<'v>,
+}
+
+impl<'v> de::MapAccess<'v> for Members<'_, 'v> {
+    type Error = Error;
+
+    fn next_key_seed<S: DeserializeSeed<'v>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, Error> {
+        let skipped = |key: &str| self.trail.steps.is_empty() && SKIPPED.contains(&key);
+        self.current = self
+            .members
+            .find(|(key, value)| !value.is_null() && !skipped(key));
+        self.current
+            .map(|(key, _)| seed.deserialize(key.as_str().into_deserializer()))
+            .transpose()
+    }
+
+    fn next_value_seed<S: DeserializeSeed<'v>>(&mut self, seed: S) -> Result<S::Value, Error> {
+        let (key, value) = self
+            .current
+            .take()
+            .ok_or_else(|| Error::custom("a value with no key"))?;
+        self.trail.descend(Step::Key(key), value, seed)
+    }
+}
