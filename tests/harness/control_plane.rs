@@ -25,6 +25,8 @@ pub struct Options {
     pub disable_admission: &'static [&'static str],
     /// Keep an audit log of writes, for [`ControlPlane::audit_annotations`].
     pub audit: bool,
+    /// The built-in's `PodSecurityConfiguration`, as YAML.
+    pub pod_security: &'static str,
 }
 
 pub struct ControlPlane {
@@ -54,6 +56,7 @@ impl ControlPlane {
             .take(32)
             .collect();
         write_api_server_files(&scratch, &token);
+        write_admission_config(&scratch, options.pod_security);
         let mut cluster = Self {
             kubeconfig: scratch.write("kubeconfig", kubeconfig(&url, &token)),
             api: Api::new(url, &token),
@@ -161,6 +164,7 @@ impl ControlPlane {
                 "--disable-admission-plugins",
                 &self.options.disable_admission.join(","),
             ])
+            .args(["--admission-control-config-file", &file("admission.json")])
             // Spends memory to save the CPU that tests are short of.
             .env("GOGC", "300");
         if self.options.audit {
@@ -245,6 +249,30 @@ fn write_api_server_files(scratch: &Scratch, token: &str) {
         "rules": [{"level": "Metadata", "verbs": ["create", "update", "patch"]}],
     });
     scratch.write("audit.json", audit.to_string());
+}
+
+/// Configures the built-in, and gives the API server a certificate for webhooks that ask for one.
+fn write_admission_config(scratch: &Scratch, pod_security: &str) {
+    let identity = Identity::issue();
+    let user = json!({
+        "client-certificate": scratch.write("client.crt", identity.certificate),
+        "client-key": scratch.write("client.key", identity.key),
+    });
+    let users =
+        json!({"apiVersion": "v1", "kind": "Config", "users": [{"name": "*", "user": user}]});
+    let webhooks = json!({
+        "apiVersion": "apiserver.config.k8s.io/v1", "kind": "WebhookAdmissionConfiguration",
+        "kubeConfigFile": scratch.write("webhooks.json", users.to_string()),
+    });
+    let admission = json!({
+        "apiVersion": "apiserver.config.k8s.io/v1", "kind": "AdmissionConfiguration",
+        "plugins": [
+            {"name": "PodSecurity", "path": scratch.write("pod-security.yaml", pod_security)},
+            {"name": "MutatingAdmissionWebhook", "configuration": webhooks},
+            {"name": "ValidatingAdmissionWebhook", "configuration": webhooks},
+        ],
+    });
+    scratch.write("admission.json", admission.to_string());
 }
 
 fn kubeconfig(url: &str, token: &str) -> String {
