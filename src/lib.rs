@@ -2,9 +2,18 @@
 //!
 //! The command line is the interface; `docs/architecture.md` describes the layers.
 
+mod admission;
+mod checks;
 mod cli;
+mod cluster;
+mod config;
+mod exemption;
 mod manifest;
+mod patch;
+mod pod;
 mod report;
+mod standard;
 mod tls;
+mod verdict;
 
 pub use cli::run;

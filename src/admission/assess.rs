@@ -1,0 +1,118 @@
+//! The fate of a workload's pods, in full. The command line shows this; the webhook words it.
+
+use crate::checks::{Finding, Severity};
+use crate::config::Config;
+use crate::exemption::Exemption;
+use crate::patch::{self, Patch};
+use crate::pod::Workload;
+use crate::standard::Standard;
+use crate::verdict::{Judge, Verdict};
+
+/// Turns the workload's pod into the one that validation will see, and returns the patch.
+///
+/// Call it once, before [`assess`].
+pub fn produce(workload: &mut Workload, patched: bool, config: &Config, judge: &Judge) -> Patch {
+    let is_exempt = static_exemption(workload, config, judge).is_some();
+    let patch = match patched && !is_exempt {
+        true => patch::new_pod(workload, &config.patches, judge),
+        false => Patch::default(),
+    };
+    workload.prepare();
+    patch
+}
+
+#[derive(Default)]
+pub struct Assessment<'a> {
+    /// The standard that was applied.
+    pub standard: Standard,
+    /// The built-in's text for what is not excused.
+    pub violation: Option<String>,
+    /// Pod Security findings, then plimsoll's own. An OS error is a warning where it is not denied.
+    pub verdict: Verdict<'a>,
+    /// Why exemptions of the namespace did not excuse the violation.
+    pub near_misses: Vec<String>,
+    /// `namespace` or `runtimeClass`, if the configuration exempts the pod from everything.
+    pub static_exemption: Option<&'static str>,
+}
+
+impl<'a> Assessment<'a> {
+    pub fn is_allowed(&self) -> bool {
+        self.verdict
+            .open
+            .iter()
+            .all(|finding| finding.severity == Severity::Warning)
+    }
+
+    /// What is open, then what is excused.
+    pub fn findings(&self) -> impl Iterator<Item = (&Finding<'a>, Option<&'a Exemption>)> {
+        let open = self.verdict.open.iter().map(|finding| (finding, None));
+        open.chain(
+            self.verdict
+                .excused
+                .iter()
+                .map(|(finding, by)| (finding, Some(*by))),
+        )
+    }
+}
+
+/// Whether the pod would be admitted, by plimsoll and by the built-in before it.
+pub fn assess<'a>(workload: &'a Workload<'a>, config: &Config, judge: &'a Judge) -> Assessment<'a> {
+    let (pod, namespace) = (&workload.pod, judge.namespace);
+    let mut standard = namespace.enforced();
+    if let Some(reason) = static_exemption(workload, config, judge) {
+        return Assessment {
+            standard,
+            static_exemption: Some(reason),
+            ..Assessment::default()
+        };
+    }
+    let mut verdict = judge.pod_security(pod, standard);
+    let mut near_misses = Vec::new();
+    if !verdict.open.is_empty() {
+        near_misses = judge.near_misses(pod, &verdict);
+    } else if let (Some(floor), open @ [_, ..]) = (namespace.floor, &judge.floor(pod)[..]) {
+        let shadow =
+            |it: &Exemption| Some((it.name.clone(), it.shadow_in(namespace, judge.release)?));
+        let shadows = verdict.exemptions().into_iter().filter_map(shadow);
+        near_misses.extend(
+            shadows.map(|(name, cure)| format!("exemption \"{name}\" is shadowed: {cure}")),
+        );
+        (standard, verdict) = (
+            floor,
+            Verdict {
+                open: open.to_vec(),
+                excused: Vec::new(),
+            },
+        );
+    }
+    let violation = verdict.violation(pod);
+    let mut advisories = advisories(workload, judge);
+    verdict.open.append(&mut advisories.open);
+    verdict.excused.append(&mut advisories.excused);
+    Assessment {
+        standard,
+        violation,
+        verdict,
+        near_misses,
+        static_exemption: None,
+    }
+}
+
+/// plimsoll's own findings. Only a managed namespace has errors among them.
+pub(super) fn advisories<'a>(workload: &'a Workload<'a>, judge: &'a Judge) -> Verdict<'a> {
+    let mut verdict = judge.advisories(workload);
+    if !judge.namespace.managed {
+        verdict
+            .open
+            .iter_mut()
+            .for_each(|finding| finding.severity = Severity::Warning);
+    }
+    verdict
+}
+
+/// Controllers create pods under their own names, so no username applies.
+fn static_exemption(workload: &Workload, config: &Config, judge: &Judge) -> Option<&'static str> {
+    config
+        .exemptions
+        .reason(&judge.namespace.name, "", &workload.pod.spec.runtime_class)
+}

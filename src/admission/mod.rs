@@ -1,0 +1,5 @@
+//! From a review to its reply.
+
+mod assess;
+
+pub use assess::{Assessment, assess, produce};

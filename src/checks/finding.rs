@@ -1,0 +1,157 @@
+//! A finding is data. The denial, the patch, the caret and the exemption are all views of it.
+
+use std::borrow::Cow;
+
+use super::{Check, Control};
+use crate::pod::{Container, ContainerRef, FieldPath, Pod, Scope, SecurityContext};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    Warning,
+    Error,
+}
+
+/// Which containers a finding gives something to.
+#[derive(Clone, Copy, Debug)]
+pub enum Reach<'a> {
+    /// Its path's own container; a volume's mounters; or, for a pod-level field, all.
+    Scope,
+    /// The containers whose security context does not override the pod's.
+    UnlessOverridden(fn(&SecurityContext) -> bool),
+    /// The container that an annotation names.
+    Container(&'a str),
+}
+
+#[derive(Clone, Debug)]
+pub struct Finding<'a> {
+    pub control: &'static Control,
+    pub severity: Severity,
+    pub path: FieldPath<'a>,
+    /// The offending value, as an exemption's `values` would name it.
+    pub value: Option<Cow<'a, str>>,
+    /// The field is missing, rather than set to something forbidden.
+    pub is_unset: bool,
+    pub reach: Reach<'a>,
+    pub(super) words: Words,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Words {
+    /// The built-in's, made only when they are shown.
+    Of(&'static Check),
+    Own(Box<str>),
+}
+
+impl<'a> Finding<'a> {
+    /// A finding of one of plimsoll's own controls.
+    pub(super) fn warning(control: &'static Control, path: FieldPath<'a>, message: String) -> Self {
+        Self {
+            severity: Severity::Warning,
+            ..Self::error(control, path, Words::Own(message.into()))
+        }
+    }
+
+    pub(super) fn error(control: &'static Control, path: FieldPath<'a>, words: Words) -> Self {
+        Self {
+            control,
+            severity: Severity::Error,
+            path,
+            value: None,
+            is_unset: false,
+            reach: Reach::Scope,
+            words,
+        }
+    }
+
+    pub(super) fn fatal(self) -> Self {
+        Self {
+            severity: Severity::Error,
+            ..self
+        }
+    }
+
+    pub(super) fn value(&mut self, value: impl Into<Cow<'a, str>>) -> &mut Self {
+        self.value = Some(value.into());
+        self
+    }
+
+    pub(super) fn unset(&mut self) -> &mut Self {
+        self.is_unset = true;
+        self
+    }
+
+    pub(super) fn unless_overridden(
+        &mut self,
+        overrides: fn(&SecurityContext) -> bool,
+    ) -> &mut Self {
+        self.reach = Reach::UnlessOverridden(overrides);
+        self
+    }
+
+    /// The container whose own field this is.
+    pub fn container(&self) -> Option<ContainerRef> {
+        match self.path.scope {
+            Scope::Container(at) => Some(at),
+            _ => None,
+        }
+    }
+
+    /// The containers that get what the finding is about.
+    pub fn reached<'p>(&self, pod: &'p Pod<'p>) -> Vec<&'p Container<'p>> {
+        let containers = pod.containers().map(|(_, container)| container);
+        match (self.path.scope, self.reach) {
+            (Scope::Container(at), _) => vec![pod.container(at)],
+            (Scope::Volume(index), _) => containers
+                .filter(|it| it.mounts_volume(&pod.spec.volumes[index].name))
+                .collect(),
+            (_, Reach::Scope) => containers.collect(),
+            (_, Reach::UnlessOverridden(overrides)) => {
+                containers.filter(|it| !overrides(it.security())).collect()
+            }
+            (_, Reach::Container(name)) => containers.filter(|it| it.name == name).collect(),
+        }
+    }
+
+    /// Whether this is a volume that every container mounts read-only.
+    pub fn is_read_only(&self, pod: &Pod) -> bool {
+        let Scope::Volume(index) = self.path.scope else {
+            return false;
+        };
+        let mut mounts = pod
+            .containers()
+            .flat_map(|(_, container)| container.mounts.iter());
+        mounts.all(|mount| mount.read_only || mount.name != pod.spec.volumes[index].name)
+    }
+
+    /// What is wrong, without the path.
+    pub fn message(&self, pod: &Pod) -> String {
+        match &self.words {
+            Words::Of(check) => check.sentence(pod, std::slice::from_ref(self)),
+            Words::Own(message) => message.to_string(),
+        }
+    }
+
+    pub(super) fn check(&self) -> Option<&'static Check> {
+        match self.words {
+            Words::Of(check) => Some(check),
+            Words::Own(_) => None,
+        }
+    }
+}
+
+/// Where a running check reports.
+pub struct Findings<'f, 'a> {
+    pub(super) check: &'static Check,
+    pub(super) list: &'f mut Vec<Finding<'a>>,
+}
+
+impl<'a> Findings<'_, 'a> {
+    pub(super) fn add(
+        &mut self,
+        control: &'static Control,
+        path: FieldPath<'a>,
+    ) -> &mut Finding<'a> {
+        self.list
+            .push_mut(Finding::error(control, path, Words::Of(self.check)))
+    }
+}

@@ -1,0 +1,81 @@
+//! Exemptions that cannot take effect, because the built-in refuses the pod before plimsoll sees it.
+
+use std::fmt;
+
+use super::{Entry, Exemption};
+use crate::checks::baseline::{capabilities, seccomp};
+use crate::standard::{Family, Level, Namespace, Release};
+
+/// A namespace whose upstream label overrules an exemption. It prints as the cure.
+#[derive(Debug)]
+pub struct Shadow {
+    pub namespace: String,
+    upstream: Level,
+    enforce: Level,
+    /// The strictest upstream level that leaves the exemption to plimsoll.
+    floor: Level,
+}
+
+impl Entry<'_> {
+    /// The laxest level that refuses something that the entry allows.
+    fn level(self) -> Option<Level> {
+        let only = |names: &[&str]| {
+            let values = self.allow.values.as_ref();
+            values.is_some_and(|values| values.iter().all(|value| names.contains(&&**value)))
+        };
+        let passes_baseline = (self.control == &capabilities::CONTROL
+            && only(capabilities::ALLOWED))
+            || (self.control == &seccomp::CONTROL && only(&["unset"]));
+        if passes_baseline {
+            Some(Level::Restricted)
+        } else {
+            self.control.level
+        }
+    }
+}
+
+impl Exemption {
+    /// How a namespace that the exemption matches overrules it, if it does.
+    pub fn shadow_in(&self, namespace: &Namespace, release: Release) -> Option<Shadow> {
+        let upstream = namespace.floor?;
+        let exists = |entry: &Entry| {
+            entry
+                .control
+                .history
+                .first()
+                .is_some_and(|(since, _)| *since <= upstream.version.on(release))
+        };
+        let refused_from = self
+            .entries()
+            .filter(exists)
+            .filter_map(Entry::level)
+            .min()?;
+        (upstream.level >= refused_from).then(|| Shadow {
+            namespace: namespace.name.clone(),
+            upstream: upstream.level,
+            enforce: namespace.enforced().level.max(upstream.level),
+            floor: if refused_from == Level::Restricted {
+                Level::Baseline
+            } else {
+                Level::Privileged
+            },
+        })
+    }
+}
+
+impl fmt::Display for Shadow {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let Self {
+            namespace,
+            upstream,
+            enforce,
+            floor,
+        } = self;
+        let [own, built_in] = Family::BOTH.map(Family::prefix);
+        write!(
+            out,
+            "in namespace \"{namespace}\" the built-in enforces {upstream} first; run: kubectl label \
+             --overwrite namespace {namespace} {own}enforce={enforce} {built_in}enforce={floor}"
+        )
+    }
+}

@@ -1,0 +1,163 @@
+//! `spec.os` and the node selector, each added only on the evidence of the other.
+
+use serde_json::json;
+
+use super::{Editor, PatchKind, harden};
+use crate::checks::os::{foreign_fields, unpinned};
+use crate::pod::{FieldPath, Named, OS_LABEL, Os, Pod, Scope};
+
+/// Adds the selector, without which the scheduler would ignore `spec.os`.
+pub fn place(editor: &mut Editor) {
+    let (pod, platform) = (&*editor.pod, editor.platform);
+    let by_default = || {
+        let is_silent = pod.spec.os.is_none() && !platform.hints_at_windows(pod);
+        is_silent.then_some(Os::Linux)
+    };
+    let is_free = platform.placed.is_none() && !platform.bound && platform.conflict.is_none();
+    if !editor.config.os || !is_free {
+        return;
+    }
+    let Some(os) = platform
+        .declared
+        .or_else(|| editor.config.default_os.and_then(|_| by_default()))
+    else {
+        return;
+    };
+    if !platform.can_be_scheduled_on(os) || editor.judge.has_exemption_for(pod, &unpinned::CONTROL)
+    {
+        return;
+    }
+    if pod.spec.node_selector.is_none() {
+        editor
+            .patch
+            .add(Scope::Spec.field("nodeSelector"), json!({}));
+    }
+    editor.set(
+        PatchKind::NodeSelector,
+        Scope::Spec.field("nodeSelector.$").key(OS_LABEL),
+        os.name(),
+    );
+    let selector = editor.pod.spec.node_selector.get_or_insert_default();
+    selector.0.push((OS_LABEL.into(), os.name().into()));
+    editor.platform.placed = Some(os);
+}
+
+/// Sets `spec.os`, and removes the fields that the API server would then refuse.
+pub fn declare(editor: &mut Editor) {
+    let is_declared = editor.platform.declared.is_some();
+    // An unknown name is the API server's to refuse; and a running pod's `spec.os` is fixed.
+    let can_declare = editor.pod.spec.os.is_none() && editor.added.is_none();
+    let Some(os) = editor
+        .platform
+        .os()
+        .filter(|_| editor.config.os && (is_declared || can_declare))
+    else {
+        return;
+    };
+    let mut foreign = foreign_fields::forbidden_on(os, editor.pod);
+    foreign.retain(|path| editor.may_change(path.scope));
+    if is_exempted(editor, &foreign) {
+        return;
+    }
+    if let Some((path, objection)) = objection(editor, os, &foreign) {
+        let name = os.name();
+        let reason = match is_declared {
+            true => format!("not removed, though spec.os {name} forbids it: {objection}"),
+            false => format!("keeps spec.os from being set to {name}: {objection}"),
+        };
+        return editor.decline(path, reason);
+    }
+    convert(editor.pod, os, &foreign);
+    if !is_declared {
+        editor.set(
+            PatchKind::Os,
+            Scope::Spec.field("os"),
+            json!({ "name": os.name() }),
+        );
+    }
+    for path in foreign {
+        editor.remove(PatchKind::RemoveForeignField, path);
+    }
+}
+
+fn convert(pod: &mut Pod, os: Os, foreign: &[FieldPath]) {
+    pod.spec.os = Some(Named {
+        name: os.name().into(),
+    });
+    for path in foreign {
+        foreign_fields::clear(os, pod, *path);
+    }
+}
+
+fn is_exempted(editor: &Editor, foreign: &[FieldPath]) -> bool {
+    let controls = [
+        &foreign_fields::LINUX_ON_WINDOWS,
+        &foreign_fields::WINDOWS_ON_LINUX,
+    ];
+    if foreign.is_empty()
+        || !controls
+            .iter()
+            .any(|it| editor.judge.has_exemption_for(editor.pod, it))
+    {
+        return false;
+    }
+    let mut found = Vec::new();
+    foreign_fields::find(editor.pod, &editor.platform, &mut found);
+    !editor.judge.excuse(editor.pod, found).excused.is_empty()
+}
+
+fn objection(
+    editor: &Editor,
+    os: Os,
+    foreign: &[FieldPath<'static>],
+) -> Option<(FieldPath<'static>, String)> {
+    let needed = |path: &&FieldPath| path.leaf() == "resources";
+    if let Some(path) = foreign.iter().find(needed) {
+        return Some((
+            *path,
+            "removing it would change what the pod may use".into(),
+        ));
+    }
+    if os == Os::Linux {
+        // No check reads any other Windows option, and none relaxes for Linux.
+        let mut contexts = editor.pod.security_contexts();
+        let (scope, _) = contexts.find(|(_, security)| security.is_host_process())?;
+        return Some((
+            scope.field("securityContext.windowsOptions"),
+            "it asks for HostProcess".into(),
+        ));
+    }
+    // Judged as if undeclared, since a Windows pod is spared checks of the very fields to remove.
+    let mut trial = editor.pod.clone();
+    trial.spec.os = None;
+    let refusals = editor.judge.refusals(&trial);
+    for finding in refusals.iter().filter(|finding| !finding.is_unset) {
+        if let Some(path) = foreign.iter().find(|path| finding.path.is_within(**path)) {
+            return Some((
+                *path,
+                format!(
+                    "removing it would hide a violation of {}",
+                    finding.control.name
+                ),
+            ));
+        }
+    }
+    let admitted = |mut pod: Pod| {
+        harden::apply(&mut Editor::new(
+            &mut pod,
+            editor.config,
+            editor.judge,
+            editor.platform,
+            editor.added,
+        ));
+        editor.judge.refusals(&pod).is_empty()
+    };
+    convert(&mut trial, os, foreign);
+    (!admitted(trial) && admitted(editor.pod.clone())).then(|| {
+        let path = foreign.first().copied().unwrap_or(Scope::Spec.field("os"));
+        (
+            path,
+            "the enforced policy version demands Linux fields of every pod".into(),
+        )
+    })
+}

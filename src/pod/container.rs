@@ -1,0 +1,191 @@
+//! Containers and security contexts.
+
+use serde::de::IgnoredAny;
+
+use super::{FieldPath, List, Map, Named, Present, Scope, Text, view};
+
+view! {
+    pub struct Container<'a> {
+        "name" => name: Text<'a>,
+        "image" => image: Text<'a>,
+        "targetContainerName" => target: Text<'a>,
+        "securityContext" => security_context: Option<Box<SecurityContext<'a>>>,
+        "ports" => ports: List<Port>,
+        "volumeMounts" => mounts: List<Mount<'a>>,
+        "volumeDevices" => devices: List<IgnoredAny>,
+        "resources" => resources: Resources<'a>,
+        "livenessProbe" => liveness: Handler<'a>,
+        "readinessProbe" => readiness: Handler<'a>,
+        "startupProbe" => startup: Handler<'a>,
+        "lifecycle" => lifecycle: Lifecycle<'a>,
+    }
+
+    pub struct Port {
+        "containerPort" => container_port: i32,
+        "hostPort" => host_port: i32,
+    }
+
+    pub struct Mount<'a> {
+        "name" => name: Text<'a>,
+        "mountPath" => path: Text<'a>,
+        "subPath" => sub_path: Text<'a>,
+        "readOnly" => read_only: bool,
+        "mountPropagation" => propagation: Text<'a>,
+    }
+
+    pub struct Resources<'a> {
+        /// Huge pages must have a limit, so requests need no reading.
+        "limits" => limits: Map<'a, IgnoredAny>,
+    }
+
+    pub struct Lifecycle<'a> {
+        "postStart" => post_start: Handler<'a>,
+        "preStop" => pre_stop: Handler<'a>,
+    }
+
+    pub struct Handler<'a> {
+        "httpGet" => http_get: Endpoint<'a>,
+        "tcpSocket" => tcp_socket: Endpoint<'a>,
+    }
+
+    pub struct Endpoint<'a> {
+        "host" => host: Text<'a>,
+    }
+
+    /// A pod's or a container's. Rules read a field only at the level where the API has it.
+    pub struct SecurityContext<'a> {
+        "runAsUser" => run_as_user: Option<i64>,
+        "runAsGroup" => run_as_group: Option<i64>,
+        "runAsNonRoot" => run_as_non_root: Option<bool>,
+        "appArmorProfile" => app_armor: Option<Profile<'a>>,
+        "seccompProfile" => seccomp: Option<Profile<'a>>,
+        "seLinuxOptions" => se_linux: Option<SeLinuxOptions<'a>>,
+        "windowsOptions" => windows: Option<WindowsOptions<'a>>,
+
+        "privileged" => privileged: Option<bool>,
+        "allowPrivilegeEscalation" => allow_privilege_escalation: Option<bool>,
+        "readOnlyRootFilesystem" => read_only_root: Option<bool>,
+        "capabilities" => capabilities: Option<Capabilities<'a>>,
+        "procMount" => proc_mount: Option<Text<'a>>,
+
+        "fsGroup" => fs_group: Option<i64>,
+        "fsGroupChangePolicy" => fs_group_change_policy: Present,
+        "supplementalGroups" => supplemental_groups: Option<List<i64>>,
+        "supplementalGroupsPolicy" => supplemental_groups_policy: Present,
+        "seLinuxChangePolicy" => se_linux_change_policy: Present,
+        "sysctls" => sysctls: List<Named<'a>>,
+    }
+
+    pub struct Profile<'a> {
+        "type" => kind: Text<'a>,
+    }
+
+    pub struct SeLinuxOptions<'a> {
+        "type" => kind: Text<'a>,
+        "user" => user: Text<'a>,
+        "role" => role: Text<'a>,
+    }
+
+    pub struct WindowsOptions<'a> {
+        "hostProcess" => host_process: bool,
+        "runAsUserName" => user_name: Option<Text<'a>>,
+    }
+
+    pub struct Capabilities<'a> {
+        "add" => add: List<Text<'a>>,
+        "drop" => drop: Option<List<Text<'a>>>,
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum ContainerKind {
+    Init,
+    Regular,
+    Ephemeral,
+}
+
+impl ContainerKind {
+    pub const ALL: [Self; 3] = [Self::Init, Self::Regular, Self::Ephemeral];
+
+    pub fn field(self) -> &'static str {
+        match self {
+            Self::Init => "initContainers",
+            Self::Regular => "containers",
+            Self::Ephemeral => "ephemeralContainers",
+        }
+    }
+}
+
+/// A container's place in its pod.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ContainerRef {
+    pub kind: ContainerKind,
+    pub index: usize,
+}
+
+impl ContainerRef {
+    pub fn is_ephemeral(self) -> bool {
+        self.kind == ContainerKind::Ephemeral
+    }
+
+    pub fn field(self, field: &'static str) -> FieldPath<'static> {
+        Scope::Container(self).field(field)
+    }
+}
+
+impl<'a> Container<'a> {
+    pub fn security(&self) -> &SecurityContext<'a> {
+        SecurityContext::or_unset(&self.security_context)
+    }
+
+    pub fn mounts_volume(&self, name: &str) -> bool {
+        self.mounts.iter().any(|mount| mount.name == name)
+    }
+}
+
+impl<'a> SecurityContext<'a> {
+    pub(super) fn or_unset(given: &Option<Box<Self>>) -> &Self {
+        static UNSET: std::sync::LazyLock<SecurityContext> =
+            std::sync::LazyLock::new(SecurityContext::default);
+        given.as_deref().unwrap_or_else(|| &UNSET)
+    }
+
+    pub fn added_capabilities(&self) -> &[Text<'a>] {
+        self.capabilities.as_ref().map_or(&[], |it| &it.add)
+    }
+
+    pub fn dropped_capabilities(&self) -> &[Text<'a>] {
+        let dropped = self.capabilities.as_ref().and_then(|it| it.drop.as_ref());
+        dropped.map_or(&[], |list| list)
+    }
+
+    /// Whether any of `names` is added, in any spelling that a runtime takes.
+    pub fn adds_any(&self, names: &[&str]) -> bool {
+        names_any(self.added_capabilities(), names)
+    }
+
+    pub fn drops_any(&self, names: &[&str]) -> bool {
+        names_any(self.dropped_capabilities(), names)
+    }
+
+    pub fn is_host_process(&self) -> bool {
+        self.windows.as_ref().is_some_and(|it| it.host_process)
+    }
+
+    pub fn windows_user(&self) -> Option<&str> {
+        self.windows.as_ref()?.user_name.as_deref()
+    }
+}
+
+fn names_any(capabilities: &[Text], names: &[&str]) -> bool {
+    capabilities.iter().any(|given| {
+        let given = given.strip_prefix("CAP_").unwrap_or(given);
+        names.iter().any(|name| given.eq_ignore_ascii_case(name))
+    })
+}
+
+impl Profile<'_> {
+    pub fn confines(&self) -> bool {
+        self.kind == "RuntimeDefault" || self.kind == "Localhost"
+    }
+}

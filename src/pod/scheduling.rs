@@ -1,0 +1,134 @@
+//! Which nodes a pod can be scheduled to.
+
+use super::{List, Map, Pod, Text, view};
+use crate::standard::Labels;
+
+view! {
+    pub struct Affinity<'a> {
+        "nodeAffinity" => node: NodeAffinity<'a>,
+    }
+
+    pub struct NodeAffinity<'a> {
+        "requiredDuringSchedulingIgnoredDuringExecution" => required: NodeSelector<'a>,
+    }
+
+    pub struct NodeSelector<'a> {
+        "nodeSelectorTerms" => terms: List<Term<'a>>,
+    }
+
+    pub struct Term<'a> {
+        "matchExpressions" => labels: List<Requirement<'a>>,
+        "matchFields" => fields: List<Requirement<'a>>,
+    }
+
+    pub struct Requirement<'a> {
+        "key" => key: Text<'a>,
+        "operator" => operator: Text<'a>,
+        "values" => values: List<Text<'a>>,
+    }
+
+    pub struct Toleration<'a> {
+        "key" => key: Text<'a>,
+        "operator" => operator: Text<'a>,
+        "value" => value: Text<'a>,
+        "effect" => effect: Text<'a>,
+    }
+}
+
+#[derive(Debug)]
+pub struct Node {
+    pub labels: Labels,
+    pub taints: Vec<Taint>,
+}
+
+#[derive(Clone, Debug, Default, serde::Deserialize)]
+#[serde(default)]
+pub struct Taint {
+    key: String,
+    value: String,
+    effect: String,
+}
+
+impl Taint {
+    /// Kubernetes' own taints come and go with the node's health.
+    fn repels_for_good(&self) -> bool {
+        self.effect != "PreferNoSchedule" && !self.key.starts_with("node.kubernetes.io/")
+    }
+}
+
+impl Toleration<'_> {
+    fn tolerates(&self, taint: &Taint) -> bool {
+        (self.effect.is_empty() || self.effect == &*taint.effect)
+            && (self.key.is_empty() || self.key == &*taint.key)
+            && (self.operator == "Exists" || self.value == &*taint.value)
+    }
+}
+
+impl Requirement<'_> {
+    pub(super) fn accepts(&self, value: Option<&str>) -> bool {
+        let listed = || value.is_some_and(|value| self.values.has(value));
+        let number = |text: &str| text.parse::<i64>().ok();
+        let order = || Some(number(value?)?.cmp(&number(self.values.first()?)?));
+        match &*self.operator {
+            "In" => listed(),
+            "NotIn" => !listed(),
+            "Exists" => value.is_some(),
+            "DoesNotExist" => value.is_none(),
+            "Gt" => order().is_some_and(std::cmp::Ordering::is_gt),
+            "Lt" => order().is_some_and(std::cmp::Ordering::is_lt),
+            // The API server refuses the pod; until then the requirement proves nothing.
+            _ => true,
+        }
+    }
+}
+
+impl Term<'_> {
+    /// The node that the term names, as the DaemonSet controller writes it.
+    pub(super) fn named_node(&self) -> Option<&str> {
+        self.fields
+            .iter()
+            .find_map(|field| match &field.values[..] {
+                [node] if field.key == "metadata.name" && field.operator == "In" => Some(&**node),
+                _ => None,
+            })
+    }
+}
+
+impl<'a> Pod<'a> {
+    pub fn node_selector(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.spec.node_selector.iter().flat_map(Map::pairs)
+    }
+
+    /// The terms of the required node affinity, of which a node must meet one.
+    pub(super) fn node_terms(&self) -> &[Term<'a>] {
+        &self.spec.affinity.node.required.terms
+    }
+
+    /// The nodes that the pod names outright.
+    pub fn named_nodes(&self) -> impl Iterator<Item = &str> {
+        let bound = Some(&*self.spec.node_name).filter(|name| !name.is_empty());
+        bound
+            .into_iter()
+            .chain(self.node_terms().iter().filter_map(Term::named_node))
+    }
+
+    /// Whether selector, affinity and tolerations let the pod onto a healthy node.
+    pub fn fits(&self, name: &str, node: &Node) -> bool {
+        let meets = |term: &Term| {
+            term.labels
+                .iter()
+                .all(|it| it.accepts(node.labels.get(&it.key)))
+                && term.fields.iter().all(|it| it.accepts(Some(name)))
+        };
+        let tolerated = |taint| self.spec.tolerations.iter().any(|it| it.tolerates(taint));
+        self.node_selector()
+            .all(|(key, value)| node.labels.get(key) == Some(value))
+            && (self.node_terms().is_empty() || self.node_terms().iter().any(meets))
+            && (self.spec.node_name.is_empty() || self.spec.node_name == name)
+            && node
+                .taints
+                .iter()
+                .filter(|it| it.repels_for_good())
+                .all(tolerated)
+    }
+}

@@ -1,0 +1,145 @@
+//! A namespace's policy, divided between plimsoll and the built-in.
+
+use super::labels::Labelled;
+use super::{Family, LabelError, Labels, Level, Mode, Policy, Standard};
+
+/// `"false"`, on a namespace or a pod, turns patches off.
+pub const PATCH_LABEL: &str = "plimsoll.dev/patch";
+const NAME_LABEL: &str = "kubernetes.io/metadata.name";
+
+#[derive(Clone, Debug)]
+pub struct Namespace {
+    pub name: String,
+    pub labels: Labels,
+    /// What labels and defaults say, whoever acts on it.
+    pub policy: Policy,
+    /// What plimsoll acts on: `policy` without the modes that are left to the built-in.
+    pub applied: Policy,
+    /// What the built-in enforces first, with no exemption of ours: the upstream label.
+    pub floor: Option<Standard>,
+    /// Pods are patched, and OS errors denied.
+    pub managed: bool,
+    pub wants_patches: bool,
+    pub errors: Vec<LabelError>,
+}
+
+impl Namespace {
+    /// `manage_all` stands in for a built-in that is switched off, so it leaves nothing to it.
+    pub fn new<'a>(
+        name: &'a str,
+        labels: impl Iterator<Item = (&'a str, &'a str)>,
+        defaults: Policy,
+        manage_all: bool,
+    ) -> Self {
+        let labels = labels.filter(|(key, _)| *key != NAME_LABEL);
+        let labels: Labels = labels.chain([(NAME_LABEL, name)]).collect();
+        let Labelled {
+            policy,
+            sources,
+            errors,
+        } = Labelled::parse(&labels, defaults);
+        let managed = manage_all || sources[Mode::Enforce as usize] == Some(Family::Plimsoll);
+        let mut applied = policy;
+        for mode in Mode::ALL {
+            if !managed && sources[mode as usize] == Some(Family::Upstream) {
+                applied[mode] = Standard::default();
+            }
+        }
+        Self {
+            name: name.to_owned(),
+            floor: Family::Upstream.enforces(&labels).filter(|_| !manage_all),
+            wants_patches: labels.get(PATCH_LABEL) != Some("false"),
+            labels,
+            policy,
+            applied,
+            managed,
+            errors,
+        }
+    }
+
+    /// The standard that pods are held to, by plimsoll or by the built-in.
+    pub fn enforced(&self) -> Standard {
+        self.policy[Mode::Enforce]
+    }
+
+    pub fn has_label(&self, key: &str) -> bool {
+        Family::BOTH
+            .iter()
+            .any(|family| family.label(&self.labels, key).is_some())
+    }
+
+    /// This namespace as it would be if it were managed at `standard`, with no floor.
+    pub fn enforcing(&self, standard: Standard) -> Self {
+        let mut namespace = Self {
+            floor: None,
+            managed: true,
+            ..self.clone()
+        };
+        namespace.policy[Mode::Enforce] = standard;
+        namespace.applied = namespace.policy;
+        namespace
+    }
+
+    /// How the command line sees it: `--level`, else labels and defaults, else restricted.
+    pub fn with_level(&self, level: Option<Standard>) -> Self {
+        let is_silent = !self.has_label("enforce") && self.enforced().is_privileged();
+        let strictest = Standard {
+            level: Level::Restricted,
+            ..self.enforced()
+        };
+        match level.or(is_silent.then_some(strictest)) {
+            Some(standard) => self.enforcing(standard),
+            None => self.clone(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn applied(labels: &[(&str, &str)], manage_all: bool) -> [String; 3] {
+        let namespace = Namespace::new("n", labels.iter().copied(), Policy::default(), manage_all);
+        namespace.applied.0.map(|standard| standard.to_string())
+    }
+
+    #[test]
+    fn an_upstream_level_is_left_to_the_built_in_unless_the_namespace_is_managed() {
+        let upstream = [("pod-security.kubernetes.io/enforce", "baseline")];
+        assert_eq!(applied(&upstream, false), ["privileged:latest"; 3]);
+        assert_eq!(
+            applied(&upstream, true),
+            ["baseline:latest", "privileged:latest", "baseline:latest"]
+        );
+    }
+
+    #[test]
+    fn each_key_falls_back_to_the_upstream_label_alone() {
+        let labels = [
+            ("plimsoll.dev/enforce", "restricted"),
+            ("pod-security.kubernetes.io/enforce", "privileged"),
+            ("pod-security.kubernetes.io/enforce-version", "v1.25"),
+            ("pod-security.kubernetes.io/audit", "baseline"),
+        ];
+        assert_eq!(
+            applied(&labels, false),
+            ["restricted:v1.25", "baseline:latest", "restricted:v1.25"]
+        );
+    }
+
+    #[test]
+    fn an_invalid_level_closes_enforce_and_silences_the_rest() {
+        let labels = [
+            ("plimsoll.dev/enforce", "Baseline"),
+            ("plimsoll.dev/audit", ""),
+        ];
+        assert_eq!(
+            applied(&labels, false),
+            [
+                "restricted:latest",
+                "privileged:latest",
+                "privileged:latest"
+            ]
+        );
+    }
+}
