@@ -1,6 +1,13 @@
 //! The `plimsoll` command. Each subcommand has a file with its `Args` and its `run`.
 
+mod check;
 mod completions;
+mod context;
+mod crd;
+mod diagnose;
+mod explain;
+mod fix;
+mod inputs;
 mod output;
 
 use std::process::ExitCode;
@@ -20,6 +27,10 @@ const EXIT_STATUS: &str =
 
 #[derive(Subcommand)]
 enum Command {
+    Check(check::Args),
+    Fix(fix::Args),
+    Explain(explain::Args),
+    Crd(crd::Args),
     Completions(completions::Args),
 }
 
@@ -34,6 +45,10 @@ enum Exit {
 /// Runs the command named by the process's arguments.
 pub fn run() -> ExitCode {
     let ended: anyhow::Result<Exit> = match Cli::parse().command {
+        Command::Check(args) => check::run(args),
+        Command::Fix(args) => fix::run(args),
+        Command::Explain(args) => explain::run(args),
+        Command::Crd(args) => crd::run(args),
         Command::Completions(args) => completions::run(args),
     };
     let exit = ended.unwrap_or_else(|error| {

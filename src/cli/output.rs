@@ -1,15 +1,28 @@
 //! Standard output and standard error. Unlike `println!`, these survive a closed pipe.
 
 use std::fmt::Display;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 
 use anyhow::Context;
 
+use crate::manifest::Text;
 use crate::report::terminal::printable;
 
 /// Writes to standard output, byte for byte.
 pub fn data(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
     deliver(io::stdout().lock(), write)
+}
+
+/// Writes a user's own text: unchanged to a file or a pipe, and made safe for a terminal.
+pub fn document(bytes: &[u8]) -> anyhow::Result<()> {
+    if !io::stdout().is_terminal() {
+        return data(|out| out.write_all(bytes));
+    }
+    let text = Text::decode(bytes).content;
+    data(|out| {
+        text.lines()
+            .try_for_each(|line| writeln!(out, "{}", printable(line)))
+    })
 }
 
 /// Writes to standard output, dropping colours unless it is a terminal that wants them.

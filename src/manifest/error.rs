@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Position;
 
 /// Input that cannot be read. Shown as `FILE:LINE:COLUMN: CAUSE`.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Error {
     pub file: Arc<str>,
     /// Absent when the fault is the whole file's.

@@ -27,4 +27,5 @@ pub use error::Error;
 pub use layout::{Position, Span};
 pub use object::Object;
 pub use source::{Source, read_single};
+pub use stream::objects_in;
 pub use text::{Lines, Text};

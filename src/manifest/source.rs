@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek};
+use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use tempfile::SpooledTempFile;
+use tempfile::{NamedTempFile, SpooledTempFile};
 use walkdir::{DirEntry, WalkDir};
 
 use super::{Error, Object, stream};
@@ -101,6 +101,13 @@ impl Source {
         Ok(contents)
     }
 
+    /// Gives the file new contents. A reader, or a crash, finds the old or the new, never a part.
+    pub fn replace(&self, contents: &[u8]) -> Result<(), Error> {
+        let path = self.path().ok_or(io::ErrorKind::Unsupported.into());
+        path.and_then(|path| replace_file(path, contents))
+            .map_err(|error| Error::of_file(&self.name, format_args!("cannot write: {error}")))
+    }
+
     fn bytes(&mut self) -> io::Result<Box<dyn Read + '_>> {
         Ok(match &mut self.content {
             Content::File(path) => Box::new(File::open(path)?),
@@ -137,6 +144,27 @@ pub(super) fn decoded(bytes: impl Read) -> impl BufRead {
             .strip_bom(true)
             .build(bytes),
     )
+}
+
+/// Keeps the file's mode, and any symbolic link to it.
+fn replace_file(path: &Path, contents: &[u8]) -> io::Result<()> {
+    let path = path.canonicalize()?;
+    let old = path.metadata()?;
+    if old.permissions().readonly() {
+        return Err(io::Error::other("the file is read-only"));
+    }
+    let mut new = NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
+    new.write_all(contents)?;
+    #[cfg(unix)]
+    {
+        // Root, as in a container, must not take the file from its owner. Nobody else can help it.
+        use std::os::unix::fs::{MetadataExt, fchown};
+        let _ = fchown(new.as_file(), Some(old.uid()), Some(old.gid()));
+    }
+    new.as_file().set_permissions(old.permissions())?;
+    new.as_file().sync_all()?;
+    new.persist(&path)?;
+    Ok(())
 }
 
 fn is_hidden(entry: &DirEntry) -> bool {

@@ -24,6 +24,13 @@ pub fn objects(file: &Arc<str>, first_line: usize, reader: &mut dyn BufRead, vis
     }
 }
 
+/// Visits the objects of a text whose faults have been reported already.
+pub fn objects_in(file: &Arc<str>, text: &str, mut visit: impl FnMut(Object)) {
+    objects(file, 1, &mut text.as_bytes(), &mut |read| {
+        read.into_iter().for_each(&mut visit)
+    });
+}
+
 /// The only document of a stream, whatever it holds, with no key given twice.
 pub fn single(file: &Arc<str>, reader: &mut dyn BufRead) -> Result<Option<Object>, Fault> {
     let mut documents = Documents::new(reader, 1);

@@ -14,24 +14,24 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Error, Lines, Object, stream};
+use super::{Lines, Object, stream};
 use plan::Plan;
 
-/// An object and the value that it should have.
-pub struct Change<T> {
+/// What became of an object.
+pub struct Outcome<T> {
+    /// As it was read.
     pub object: Object,
     pub wanted: Value,
-    /// Whatever the caller wants back with the outcome.
+    /// Whatever the caller gave with the wanted value.
     pub detail: T,
+    /// Why the object's document is untouched, though the object should have changed.
+    pub left_alone: Option<&'static str>,
 }
 
-/// What became of a part of the file.
-pub enum Outcome<T> {
-    /// The object now has the wanted value, which may be the one it had.
-    Done(Change<T>),
-    /// The object's document is untouched, for this reason.
-    LeftAlone(Change<T>, &'static str),
-    Unreadable(Error),
+impl<T> Outcome<T> {
+    fn differs(&self) -> bool {
+        self.object.value != self.wanted
+    }
 }
 
 const SHARED: &str =
@@ -39,16 +39,16 @@ const SHARED: &str =
 const UNUSUAL: &str = "the edited text would not read back as the patched object";
 const BROKEN: &str = "a part of its document is unreadable";
 
-/// Rewrites `text` so that each object has the value that `want` gives it.
+/// Rewrites `text` so that each object has the value that `want` gives it. Unreadable documents
+/// stay as they are.
 pub fn rewrite<T>(
     file: &Arc<str>,
     text: &str,
     mut want: impl FnMut(&Object) -> (Value, T),
-    mut report: impl FnMut(Outcome<T>),
-) -> String {
-    let mut rewritten = String::with_capacity(text.len());
+) -> (String, Vec<Outcome<T>>) {
+    let (mut rewritten, mut all) = (String::with_capacity(text.len()), Vec::new());
     for (first_line, document) in documents(text) {
-        let (mut changes, mut readable) = (Vec::new(), true);
+        let (mut outcomes, mut readable) = (Vec::new(), true);
         stream::objects(
             file,
             first_line,
@@ -56,33 +56,28 @@ pub fn rewrite<T>(
             &mut |read| match read {
                 Ok(object) => {
                     let (wanted, detail) = want(&object);
-                    changes.push(Change {
+                    outcomes.push(Outcome {
                         object,
                         wanted,
                         detail,
+                        left_alone: None,
                     });
                 }
-                Err(error) => {
-                    readable = false;
-                    report(Outcome::Unreadable(error));
-                }
+                Err(_) => readable = false,
             },
         );
-        let differs = |change: &Change<T>| change.object.value != change.wanted;
-        let edited = match (changes.iter().any(differs), readable) {
+        let edited = match (outcomes.iter().any(Outcome::differs), readable) {
             (false, _) => Ok(document.to_owned()),
             (true, false) => Err(BROKEN),
-            (true, true) => edit(file, &Lines::new(document, first_line), &changes),
+            (true, true) => edit(file, &Lines::new(document, first_line), &outcomes),
         };
         rewritten.push_str(edited.as_deref().unwrap_or(document));
-        for change in changes {
-            report(match edited {
-                Err(reason) if differs(&change) => Outcome::LeftAlone(change, reason),
-                _ => Outcome::Done(change),
-            });
+        for outcome in outcomes.iter_mut().filter(|outcome| outcome.differs()) {
+            outcome.left_alone = edited.as_ref().err().copied();
         }
+        all.append(&mut outcomes);
     }
-    rewritten
+    (rewritten, all)
 }
 
 /// Each document, with the `---` that ends it, and the number of its first line.
@@ -102,9 +97,13 @@ fn documents(text: &str) -> impl Iterator<Item = (usize, &str)> {
     })
 }
 
-fn edit<T>(file: &Arc<str>, lines: &Lines, changes: &[Change<T>]) -> Result<String, &'static str> {
+fn edit<T>(
+    file: &Arc<str>,
+    lines: &Lines,
+    outcomes: &[Outcome<T>],
+) -> Result<String, &'static str> {
     let mut edits = Vec::new();
-    for Change { object, wanted, .. } in changes {
+    for Outcome { object, wanted, .. } in outcomes {
         edits.extend(Plan::edits(lines, object, wanted));
     }
     let edited = plan::apply(lines.text, edits);
@@ -116,12 +115,12 @@ fn edit<T>(file: &Arc<str>, lines: &Lines, changes: &[Change<T>]) -> Result<Stri
         reread
             .iter()
             .map(Option::as_ref)
-            .eq(changes.iter().map(|change| Some(&change.wanted)))
+            .eq(outcomes.iter().map(|outcome| Some(&outcome.wanted)))
     };
     edited.filter(reads_back).ok_or_else(|| {
-        let shared = changes
+        let shared = outcomes
             .iter()
-            .any(|change| change.object.layout.shares_text());
+            .any(|outcome| outcome.object.layout.shares_text());
         if shared { SHARED } else { UNUSUAL }
     })
 }

@@ -1,24 +1,24 @@
 use serde_json::{Value, json};
 
-use super::{Outcome, SHARED, rewrite};
+use super::{SHARED, rewrite};
 
 const HEAD: &str = "apiVersion: v1\nkind: Thing\n";
 
 /// The text after a patch of every object, and the reasons for what was left alone.
 fn patched(text: &str, patch: &Value) -> (String, Vec<&'static str>) {
     let patch: json_patch::Patch = serde_json::from_value(patch.clone()).unwrap();
-    let mut reasons = Vec::new();
+
     let want = |object: &crate::manifest::Object| {
         let mut wanted = object.value.clone();
         json_patch::patch(&mut wanted, &patch).unwrap();
         (wanted, ())
     };
-    let text = rewrite(&"f".into(), text, want, |outcome| match outcome {
-        Outcome::Done(_) => {}
-        Outcome::LeftAlone(_, reason) => reasons.push(reason),
-        Outcome::Unreadable(error) => panic!("{error}"),
-    });
-    (text, reasons)
+    let (text, outcomes) = rewrite(&"f".into(), text, want);
+    assert!(!outcomes.is_empty(), "unreadable: {text}");
+    (
+        text,
+        outcomes.iter().filter_map(|it| it.left_alone).collect(),
+    )
 }
 
 fn add(path: &str, value: Value) -> Value {

@@ -1,0 +1,164 @@
+//! Ties the engine's findings about a workload to the lines of its manifest.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+
+use super::context::Context;
+use super::inputs::{self, Readable};
+use crate::admission::{assess, produce};
+use crate::checks::{Finding, Severity};
+use crate::config::Config;
+use crate::manifest::schema::{Stray, dotted};
+use crate::manifest::{Error, Lines, Object, Span};
+use crate::patch::Declined;
+use crate::pod::{FieldPath, Segment, Workload, WorkloadKind};
+use crate::report::check::{Diagnostic, Excerpt, UNKNOWN_FIELD, Verdict};
+use crate::verdict::Judge;
+
+pub struct Diagnoser<'a> {
+    pub context: &'a Context,
+    pub default_namespace: &'a str,
+    /// The text that the objects were read from.
+    pub lines: &'a Lines<'a>,
+    /// Judge pods as they are after the patches.
+    pub patched: bool,
+}
+
+impl Diagnoser<'_> {
+    /// Gives nothing for an object that is no workload.
+    pub fn verdict(&self, object: &Object) -> Result<Option<Verdict>, Error> {
+        let namespace = object.namespace().unwrap_or(self.default_namespace);
+        let judged = |readable| {
+            self.context
+                .judging(namespace, |judge| self.judge(object, readable, judge))
+        };
+        Ok(inputs::workload(object)?.map(judged))
+    }
+
+    fn judge(&self, object: &Object, readable: Readable, judge: &Judge) -> Verdict {
+        let Readable {
+            mut workload,
+            strays,
+        } = readable;
+        let config = self.context.snapshot.config();
+        let cure = Cure::of(workload.clone(), config, judge);
+        produce(&mut workload, self.patched, config, judge);
+        let assessment = assess(&workload, config, judge);
+
+        let mut findings: Vec<_> = strays
+            .iter()
+            .map(|stray| self.stray(object, stray))
+            .collect();
+        let mut near_misses = assessment.near_misses.clone();
+        for (finding, exemption) in assessment.findings() {
+            let mut diagnostic = self.finding(object, &workload, finding);
+            if let Some(exemption) = exemption {
+                diagnostic.exemption = Some(exemption.name.clone());
+            } else {
+                diagnostic.fixable = cure.removes(finding);
+                diagnostic.notes.extend(cure.declined_for(finding));
+                diagnostic.notes.append(&mut near_misses);
+            }
+            findings.push(diagnostic);
+        }
+        findings.sort_by_key(|it| (it.line, it.column));
+        Verdict {
+            file: object.file.to_string(),
+            line: object.position().line,
+            kind: object.kind().to_owned(),
+            namespace: judge.namespace.name.clone(),
+            name: object.name().to_owned(),
+            policy: assessment.standard.to_string(),
+            allowed: assessment.is_allowed(),
+            violation: assessment.violation.clone(),
+            findings,
+        }
+    }
+
+    fn finding(&self, object: &Object, workload: &Workload, finding: &Finding) -> Diagnostic {
+        let span = locate(object, workload.kind, finding.path);
+        Diagnostic {
+            control: finding.control.name,
+            severity: finding.severity,
+            message: finding.message(&workload.pod),
+            path: format!("{}{}", workload.kind.path_prefix(), finding.path),
+            line: span.start.line,
+            column: span.start.column,
+            exemption: None,
+            help: finding.control.fix.to_owned(),
+            fixable: false,
+            notes: Vec::new(),
+            excerpt: Excerpt::new(self.lines, span),
+        }
+    }
+
+    fn stray(&self, object: &Object, stray: &Stray) -> Diagnostic {
+        let (span, key) = (
+            object.locate(&stray.path),
+            stray.path.last().map_or("", String::as_str),
+        );
+        Diagnostic {
+            control: UNKNOWN_FIELD,
+            severity: Severity::Warning,
+            message: format!(
+                "unknown field {key:?}, which the API server would drop: {}",
+                stray.advice
+            ),
+            path: dotted(&stray.path),
+            line: span.start.line,
+            column: span.start.column,
+            exemption: None,
+            help: "Correct the field's name, or move it to where it belongs.".to_owned(),
+            fixable: false,
+            notes: Vec::new(),
+            excerpt: Excerpt::new(self.lines, span),
+        }
+    }
+}
+
+/// Where a field of a workload's pod is written.
+pub fn locate(object: &Object, kind: WorkloadKind, path: FieldPath) -> Span {
+    object.locate(kind.locate(path).map(|segment| match segment {
+        Segment::Key(key) => Cow::Borrowed(key),
+        Segment::Index(index) => Cow::Owned(index.to_string()),
+    }))
+}
+
+/// What the patches would make of a workload's findings.
+struct Cure {
+    remaining: HashSet<(&'static str, String)>,
+    declined: Vec<Declined>,
+}
+
+impl Cure {
+    fn of(mut workload: Workload, config: &Config, judge: &Judge) -> Self {
+        let declined = produce(&mut workload, true, config, judge).declined;
+        let remaining = assess(&workload, config, judge)
+            .verdict
+            .open
+            .iter()
+            .map(identity)
+            .collect();
+        Self {
+            remaining,
+            declined,
+        }
+    }
+
+    fn removes(&self, finding: &Finding) -> bool {
+        !self.remaining.contains(&identity(finding))
+    }
+
+    fn declined_for(&self, finding: &Finding) -> impl Iterator<Item = String> {
+        let related =
+            |it: &&Declined| it.path.is_within(finding.path) || finding.path.is_within(it.path);
+        self.declined
+            .iter()
+            .filter(related)
+            .map(|it| format!("not patched: {}", it.reason))
+    }
+}
+
+fn identity(finding: &Finding) -> (&'static str, String) {
+    (finding.control.name, finding.path.to_string())
+}

@@ -1,0 +1,51 @@
+//! Workflow commands, which GitHub Actions shows as annotations on a pull request.
+
+use std::io::{self, Write};
+
+use super::{Report, severity_name};
+use crate::report::terminal::printable;
+
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    for (verdict, it) in report
+        .diagnostics()
+        .filter(|(_, it)| it.exemption.is_none())
+    {
+        writeln!(
+            out,
+            "::{} file={},line={},col={},endColumn={},title={}::{}",
+            severity_name(it.severity),
+            property(&verdict.file),
+            it.line,
+            it.column,
+            it.excerpt.end_column,
+            property(it.control),
+            message(&it.sentence(verdict)),
+        )?;
+    }
+    for error in &report.errors {
+        let place = error
+            .position
+            .map(|at| format!(",line={},col={}", at.line, at.column));
+        let (file, place) = (property(&error.file), place.unwrap_or_default());
+        writeln!(
+            out,
+            "::error file={file}{place},title=Unreadable input::{}",
+            message(&error.cause)
+        )?;
+    }
+    Ok(())
+}
+
+fn message(text: &str) -> String {
+    printable(
+        &text
+            .replace('%', "%25")
+            .replace('\r', "%0D")
+            .replace('\n', "%0A"),
+    )
+    .into_owned()
+}
+
+fn property(text: &str) -> String {
+    message(text).replace(':', "%3A").replace(',', "%2C")
+}
