@@ -27,6 +27,13 @@ impl Serve {
         Self::new().args(&["--kubeconfig", &cluster.kubeconfig])
     }
 
+    /// A server whose certificate is as `flags` say.
+    pub fn cluster_with_tls(cluster: &ControlPlane, flags: &[&str]) -> Self {
+        Self::without_tls()
+            .args(&["--kubeconfig", &cluster.kubeconfig])
+            .args(flags)
+    }
+
     /// A server that knows only the objects in `manifests`, which is YAML or JSON text.
     pub fn standalone(manifests: &str) -> Self {
         let serve = Self::new();
@@ -35,27 +42,26 @@ impl Serve {
     }
 
     fn new() -> Self {
-        let scratch = Scratch::default();
-        let identity = Identity::issue();
+        let (serve, identity) = (Self::without_tls(), Identity::issue());
+        let certificate = serve.scratch.write("tls.crt", identity.certificate);
+        let key = serve.scratch.write("tls.key", identity.key);
+        serve.args(&["--tls-cert", &certificate, "--tls-key", &key])
+    }
+
+    fn without_tls() -> Self {
         let mut command = command();
-        command
-            .args([
-                "serve",
-                "--admin-listen",
-                "127.0.0.1:0",
-                "--shutdown-delay",
-                "0",
-            ])
-            .args([
-                "--tls-cert",
-                &scratch.write("tls.crt", identity.certificate),
-            ])
-            .args(["--tls-key", &scratch.write("tls.key", identity.key)]);
+        command.args([
+            "serve",
+            "--admin-listen",
+            "127.0.0.1:0",
+            "--shutdown-delay",
+            "0",
+        ]);
         Self {
             command,
             listen: "127.0.0.1:0".to_owned(),
             client: None,
-            scratch,
+            scratch: Scratch::default(),
         }
     }
 
