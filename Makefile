@@ -1,7 +1,7 @@
 TOOLS := tests/scripts/tools
 SCRIPTS = $(shell git grep -lIE '^\#!(/usr/bin/env |/bin/)(ba)?sh' -- ':!*.md' ':!*.rs')
 
-.PHONY: test lint demo soak control-plane
+.PHONY: test lint lint-chart e2e deploy demo soak control-plane
 
 # Every test that needs no container engine.
 test: control-plane
@@ -12,6 +12,19 @@ lint:
 	cargo clippy --locked --all-targets -- -D warnings
 	bin=$$($(TOOLS) shellcheck) && "$$bin/shellcheck" --external-sources $(SCRIPTS)
 	bin=$$($(TOOLS) cargo-deny) && "$$bin/cargo-deny" --locked check licenses bans sources
+
+lint-chart:
+	bin=$$($(TOOLS) helm helm3) && PATH="$$bin:$$PATH" tests/chart/lint
+	bin=$$($(TOOLS) actionlint shellcheck) && PATH="$$bin:$$PATH" actionlint
+
+# The image and the chart on a two-node kind cluster. Needs docker, kind, kubectl and helm.
+e2e:
+	tests/e2e/run
+
+# Brings deploy/, and the chart's copy of the CRD, up to date.
+deploy:
+	cp src/exemption/crd.yaml charts/plimsoll/files/crd.yaml
+	bin=$$($(TOOLS) helm) && PATH="$$bin:$$PATH" tests/chart/render >deploy/plimsoll.yaml
 
 # Applies examples/ to a real API server that calls plimsoll, and shows what happens.
 demo: control-plane

@@ -9,6 +9,7 @@ mod explain;
 mod fix;
 mod inputs;
 mod output;
+mod self_test;
 
 use std::process::ExitCode;
 
@@ -32,6 +33,7 @@ enum Command {
     Explain(explain::Args),
     Crd(crd::Args),
     Completions(completions::Args),
+    SelfTest(self_test::Args),
 }
 
 /// How a command ended. A later variant outranks an earlier one.
@@ -50,6 +52,7 @@ pub fn run() -> ExitCode {
         Command::Explain(args) => explain::run(args),
         Command::Crd(args) => crd::run(args),
         Command::Completions(args) => completions::run(args),
+        Command::SelfTest(args) => self_test::run(args),
     };
     let exit = ended.unwrap_or_else(|error| {
         output::error(format_args!("{error:#}"));

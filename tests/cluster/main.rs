@@ -3,6 +3,10 @@
 #[path = "../harness/mod.rs"]
 mod harness;
 
+mod certificates;
+mod chart;
+mod routing;
+
 use harness::control_plane::{ControlPlane, Options};
 use harness::stub::StubWebhook;
 use harness::webhooks::{Webhooks, rule};

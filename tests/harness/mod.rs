@@ -10,6 +10,7 @@
 //! ```
 
 pub mod api;
+pub mod chart;
 pub mod control_plane;
 pub mod pki;
 pub mod plimsoll;

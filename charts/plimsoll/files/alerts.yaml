@@ -1,0 +1,65 @@
+groups:
+  - name: plimsoll
+    rules:
+      - alert: PlimsollDown
+        expr: absent(plimsoll_build_info)
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: No plimsoll replica is reporting. Namespaces that opted in cannot create pods.
+      - alert: PlimsollCallsFailing
+        expr: sum by (name) (rate(apiserver_admission_webhook_rejection_count{name=~".+[.]plimsoll[.]dev", error_type="calling_webhook_error"}[5m])) > 0
+        for: 10m
+        labels:
+          severity: critical
+        annotations:
+          summary: The API server is refusing requests because it cannot call {{ $labels.name }}.
+      - alert: PlimsollFailingOpen
+        expr: sum by (name) (rate(apiserver_admission_webhook_fail_open_count{name=~".+[.]plimsoll[.]dev"}[5m])) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: The API server cannot call {{ $labels.name }}, and is letting requests through unreviewed.
+      - alert: PlimsollErrors
+        expr: sum by (reason) (rate(plimsoll_errors_total[5m])) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: plimsoll keeps failing with {{ $labels.reason }}.
+      - alert: PlimsollSlow
+        expr: histogram_quantile(0.99, sum by (le, route) (rate(plimsoll_review_duration_seconds_bucket[5m]))) > 0.5
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: One review in a hundred on /{{ $labels.route }} takes more than half a second.
+      - alert: PlimsollSnapshotStale
+        expr: max by (resource) (plimsoll_snapshot_age_seconds) > 300
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: plimsoll cannot watch {{ $labels.resource }}, and is judging by an old copy.
+      - alert: PlimsollCertificateExpiring
+        expr: min(plimsoll_certificate_expiry_timestamp_seconds > 0) - time() < 7 * 86400
+        for: 1h
+        labels:
+          severity: critical
+        annotations:
+          summary: plimsoll's certificate expires within a week and has not been renewed.
+      - alert: PlimsollExemptionExpiring
+        expr: (max by (exemption) (plimsoll_exemption_expiry_timestamp_seconds) - time() > 0) < 14 * 86400
+        labels:
+          severity: warning
+        annotations:
+          summary: The exemption {{ $labels.exemption }} expires within 14 days. New pods that need it will then be refused.
+      - alert: PlimsollExemptionInvalid
+        expr: max(plimsoll_exemptions{state="invalid"}) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: An exemption cannot be read, and grants nothing.

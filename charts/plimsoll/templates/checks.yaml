@@ -1,0 +1,24 @@
+{{- /* Combinations of values that would install, and then not work. */ -}}
+{{- $ports := list (int .Values.ports.webhook) (int .Values.ports.admin) -}}
+{{- if and .Values.hostNetwork (has 10250 $ports) -}}
+{{- fail "hostNetwork: port 10250 is the kubelet's; choose another, such as ports.webhook=9443" -}}
+{{- end -}}
+{{- if eq (first $ports) (last $ports) -}}
+{{- fail "ports.webhook and ports.admin must differ" -}}
+{{- end -}}
+{{- with .Values.tls -}}
+{{- if and (eq .source "secret") (not .caBundle) (not $.Values.webhooks.annotations) -}}
+{{- fail "tls.source=secret needs tls.caBundle, or webhooks.annotations that have a CA injected" -}}
+{{- end -}}
+{{- if and .caBundle (ne .source "secret") -}}
+{{- fail "tls.caBundle is only for tls.source=secret" -}}
+{{- end -}}
+{{- if and .issuerRef (ne .source "certManager") -}}
+{{- fail "tls.issuerRef is only for tls.source=certManager" -}}
+{{- end -}}
+{{- end -}}
+{{- with .Values.autoscaling -}}
+{{- if and .enabled (gt (int .minReplicas) (int .maxReplicas)) -}}
+{{- fail "autoscaling.minReplicas is above autoscaling.maxReplicas" -}}
+{{- end -}}
+{{- end -}}

@@ -1,0 +1,116 @@
+{{- $name := include "plimsoll.fullname" . -}}
+{{- $ownCertificate := eq .Values.tls.source "self" -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "plimsoll.metadata" . | nindent 2 }}
+spec:
+  {{- if not .Values.autoscaling.enabled }}
+  replicas: {{ .Values.replicaCount }}
+  {{- end }}
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxSurge: 1
+      maxUnavailable: 0
+  selector:
+    matchLabels:
+      {{- include "plimsoll.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- merge (include "plimsoll.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+      annotations:
+        {{- $checksum := dict "checksum/config" (include "plimsoll.configMapData" . | sha256sum) }}
+        {{- merge $checksum .Values.podAnnotations | toYaml | nindent 8 }}
+    spec:
+      serviceAccountName: {{ $name }}
+      {{- with .Values.priorityClassName }}
+      priorityClassName: {{ . }}
+      {{- end }}
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      {{- end }}
+      {{- /* The delay, then 10 s to drain, then time to write the last counts of uses. */}}
+      terminationGracePeriodSeconds: {{ add .Values.shutdownDelaySeconds 25 }}
+      {{- include "plimsoll.podSettings" . | nindent 6 }}
+      {{- with .Values.affinity }}
+      affinity:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      topologySpreadConstraints:
+        {{- with .Values.topologySpreadConstraints }}
+        {{- toYaml . | nindent 8 }}
+        {{- else }}
+        {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
+        - topologyKey: {{ . }}
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              {{- include "plimsoll.selector" $ | nindent 14 }}
+        {{- end }}
+        {{- end }}
+      containers:
+        - name: plimsoll
+          {{- include "plimsoll.containerSettings" . | nindent 10 }}
+          args:
+            - serve
+            - --config=/etc/plimsoll/config/config.yaml
+            - --listen=:{{ .Values.ports.webhook }}
+            - --admin-listen=:{{ .Values.ports.admin }}
+            - --shutdown-delay={{ .Values.shutdownDelaySeconds }}
+            - --log-level={{ .Values.log.level }}
+            - --log-format={{ .Values.log.format }}
+            {{- if $ownCertificate }}
+            - --tls-secret={{ include "plimsoll.secretName" . }}
+            - --tls-service={{ $name }}
+            - --tls-lifetime={{ .Values.tls.lifetime }}
+            - --validating-configuration={{ $name }}
+            - --mutating-configuration={{ include "plimsoll.mutatingName" . }}
+            {{- else }}
+            - --tls-cert=/etc/plimsoll/tls/tls.crt
+            - --tls-key=/etc/plimsoll/tls/tls.key
+            {{- end }}
+            {{- if .Values.tls.clientCA }}
+            - --client-ca=/etc/plimsoll/config/client-ca.crt
+            {{- end }}
+          ports:
+            - name: webhook
+              containerPort: {{ .Values.ports.webhook }}
+              protocol: TCP
+            - name: admin
+              containerPort: {{ .Values.ports.admin }}
+              protocol: TCP
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: admin
+            periodSeconds: 2
+            timeoutSeconds: 2
+          livenessProbe:
+            httpGet:
+              path: /livez
+              port: admin
+            periodSeconds: 10
+            timeoutSeconds: 5
+            failureThreshold: 6
+          volumeMounts:
+            - name: config
+              mountPath: /etc/plimsoll/config
+              readOnly: true
+            {{- if not $ownCertificate }}
+            - name: tls
+              mountPath: /etc/plimsoll/tls
+              readOnly: true
+            {{- end }}
+      volumes:
+        - name: config
+          configMap:
+            name: {{ $name }}
+        {{- if not $ownCertificate }}
+        - name: tls
+          secret:
+            secretName: {{ include "plimsoll.secretName" . }}
+        {{- end }}

@@ -1,0 +1,68 @@
+//! `plimsoll self-test`, which `helm test` runs: has the API server ask plimsoll about a bad pod.
+
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use k8s_openapi::api::core::v1::Pod;
+use kube::api::PostParams;
+use kube::{Api, Client};
+use serde_json::json;
+
+use super::{Exit, output};
+
+/// A new namespace takes a moment to get its service account and its role bindings.
+const ATTEMPTS: u32 = 30;
+const PAUSE: Duration = Duration::from_secs(1);
+
+/// Check that the API server has plimsoll deny a root pod, sent as a dry run
+#[derive(clap::Args)]
+#[command(hide = true)]
+pub struct Args {
+    /// A namespace in which plimsoll enforces restricted, and the built-in does not
+    #[arg(long, value_name = "NAME")]
+    namespace: String,
+}
+
+pub fn run(args: Args) -> anyhow::Result<Exit> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    let denial = runtime.block_on(async {
+        let client = Client::try_default().await;
+        let pods = Api::namespaced(client.context("cannot find a cluster")?, &args.namespace);
+        for _ in 1..ATTEMPTS {
+            match denial(&pods).await {
+                Ok(message) => return Ok(message),
+                Err(_) => tokio::time::sleep(PAUSE).await,
+            }
+        }
+        denial(&pods).await
+    })?;
+    output::data(|out| writeln!(out, "plimsoll denied a root pod, as it should: {denial}"))?;
+    Ok(Exit::Fine)
+}
+
+/// The message with which plimsoll denied the pod. Any other outcome is an error.
+async fn denial(pods: &Api<Pod>) -> anyhow::Result<String> {
+    let pod = serde_json::from_value(json!({
+        "metadata": {"name": "root"},
+        "spec": {"containers": [{"name": "root", "image": "none", "securityContext": {"runAsUser": 0}}]},
+    }))?;
+    let dry_run = PostParams {
+        dry_run: true,
+        ..PostParams::default()
+    };
+    match pods.create(&dry_run, &pod).await {
+        Ok(_) => bail!("a root pod was admitted: the API server is not asking plimsoll"),
+        Err(kube::Error::Api(status)) => {
+            let by_plimsoll = status
+                .message
+                .contains(".plimsoll.dev\" denied the request");
+            if by_plimsoll && status.message.contains("runAsUser=0") {
+                return Ok(status.message);
+            }
+            bail!("the pod was refused for another reason: {}", status.message)
+        }
+        Err(error) => Err(error).context("cannot reach the API server"),
+    }
+}

@@ -1,0 +1,229 @@
+//! What the chart promises by its text alone. `routing` tries its webhooks, and `tests/e2e` the rest.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use crate::harness::api::items;
+use crate::harness::chart::{Release, template};
+use crate::harness::plimsoll::{self, Serve};
+use crate::harness::process::Scratch;
+
+const EVERYTHING: &str = include_str!("../chart/everything.yaml");
+
+fn pod(release: &Release) -> &Value {
+    &release.only("Deployment")["spec"]["template"]
+}
+
+fn config_file(release: &Release) -> &str {
+    let mut maps = release.all("ConfigMap");
+    maps.find_map(|map| map["data"]["config.yaml"].as_str())
+        .unwrap()
+}
+
+/// The resources that the release may touch anywhere in the cluster, by any name.
+fn reach(release: &Release) -> BTreeSet<&str> {
+    items(&release.only("ClusterRole")["rules"])
+        .iter()
+        .filter(|rule| rule["resourceNames"].is_null())
+        .flat_map(|rule| items(&rule["resources"]))
+        .filter_map(Value::as_str)
+        .collect()
+}
+
+#[test]
+fn two_renders_are_the_same_and_leave_the_ca_bundle_alone() {
+    for values in ["", EVERYTHING] {
+        let first = String::from_utf8(template(values).stdout).unwrap();
+        assert!(first.contains("kind: Deployment"));
+        assert!(!first.contains("caBundle:"));
+        assert_eq!(first.as_bytes(), template(values).stdout);
+    }
+}
+
+#[test]
+fn the_chart_has_the_version_of_the_crate() {
+    let chart: Value =
+        serde_saphyr::from_str(include_str!("../../charts/plimsoll/Chart.yaml")).unwrap();
+    assert_eq!(chart["version"], env!("CARGO_PKG_VERSION"));
+    assert_eq!(chart["appVersion"], env!("CARGO_PKG_VERSION"));
+}
+
+#[test]
+fn values_that_cannot_work_are_refused_by_name() {
+    for (values, cause) in [
+        ("replicas: 3", "replicas"),
+        ("image: {registry: example.com}", "registry"),
+        ("image: {digest: abc}", "digest"),
+        ("config: {manages: all}", "manages"),
+        ("config: {defaults: {enforce: strict}}", "enforce"),
+        ("config: {tokens: {mode: on}}", "mode"),
+        ("config: {tokens: {agents: [csi]}}", "agents"),
+        ("failOpenNamespaces: ['cni-*']", "failOpenNamespaces"),
+        ("webhooks: {timeoutSeconds: 6}", "timeoutSeconds"),
+        ("hostNetwork: true", "10250 is the kubelet's"),
+        ("ports: {admin: 10250}", "must differ"),
+        ("tls: {source: secret}", "needs tls.caBundle"),
+        (
+            "tls: {issuerRef: {name: ca}}",
+            "only for tls.source=certManager",
+        ),
+        ("tls: {clientCA: /etc/ca.crt}", "clientCA"),
+        (
+            "autoscaling: {enabled: true, minReplicas: 9}",
+            "minReplicas",
+        ),
+    ] {
+        let output = template(values);
+        let error = String::from_utf8_lossy(&output.stderr);
+        assert!(!output.status.success(), "{values}");
+        assert!(error.contains(cause), "{values}: {error}");
+    }
+}
+
+#[test]
+fn the_image_is_named_by_tag_or_digest() {
+    let digest = format!("sha256:{}", "0".repeat(64));
+    for (image, expected) in [
+        (json!({}), format!("plimsoll:{}", env!("CARGO_PKG_VERSION"))),
+        (json!({"tag": 20270101}), "plimsoll:20270101".into()),
+        (
+            json!({"repository": "example.com:5000/a/b", "tag": "dev"}),
+            "example.com:5000/a/b:dev".into(),
+        ),
+        (
+            json!({"tag": "dev", "digest": digest}),
+            format!("plimsoll@{digest}"),
+        ),
+    ] {
+        let release = Release::with(&json!({"image": image}).to_string());
+        assert_eq!(pod(&release)["spec"]["containers"][0]["image"], expected);
+    }
+}
+
+#[test]
+fn a_change_of_configuration_rolls_the_pods() {
+    let before = Release::with("");
+    assert_ne!(
+        pod(&before),
+        pod(&Release::with("config: {workloads: deny}"))
+    );
+    assert_eq!(
+        pod(&before),
+        pod(&Release::with("failOpenNamespaces: [cni]"))
+    );
+}
+
+#[test]
+fn the_server_reads_the_configuration_that_the_chart_writes() {
+    // The defaults that values.yaml shows in a comment.
+    let documented: String = include_str!("../../charts/plimsoll/values.yaml")
+        .lines()
+        .skip_while(|line| *line != "config: {}")
+        .skip(1)
+        .map_while(|line| line.strip_prefix("  # "))
+        .fold("config:".into(), |text, line| format!("{text}\n  {line}"));
+    assert!(documented.contains("restrictAudiences"));
+    let upstream = "config:
+      apiVersion: pod-security.admission.config.k8s.io/v1
+      kind: PodSecurityConfiguration
+      defaults: {enforce: baseline}";
+
+    for values in [
+        "",
+        &documented,
+        EVERYTHING,
+        upstream,
+        "config: {tokens: {mode: off}}",
+        "config: {tokens: null, defaults: null}",
+    ] {
+        let release = Release::with(values);
+        let server = Serve::standalone("").config(config_file(&release)).start();
+        assert_eq!(server.admin_get("/livez").0, 200, "{values}");
+    }
+}
+
+#[test]
+fn the_pod_passes_restricted() {
+    let scratch = Scratch::default();
+    let output = plimsoll::command()
+        .args(["check", "--level=restricted", "--format=json"])
+        .arg(scratch.write("release.yaml", template("").stdout))
+        .output()
+        .unwrap();
+    let report: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!(report["results"][0]["kind"], "Deployment");
+    assert_eq!(report["results"][0]["findings"], json!([]));
+}
+
+#[test]
+fn rights_follow_the_configuration() {
+    let always = BTreeSet::from([
+        "namespaces",
+        "nodes",
+        "pods",
+        "podsecurityexemptions",
+        "podsecurityexemptions/status",
+        "runtimeclasses",
+    ]);
+    let volumes = ["csidrivers", "persistentvolumeclaims", "persistentvolumes"];
+    for (config, more) in [
+        ("{}", vec![]),
+        ("{namespaces: {guard: true}}", vec!["subjectaccessreviews"]),
+        ("{tokens: {requireMounted: true}}", volumes.into()),
+        (
+            "{tokens: {restrictAudiences: true}}",
+            [&volumes[..], &["tokenreviews"]].concat(),
+        ),
+        ("{tokens: {mode: off, restrictAudiences: true}}", vec![]),
+    ] {
+        let release = Release::with(&format!("config: {config}"));
+        assert_eq!(
+            reach(&release),
+            &always | &more.into_iter().collect(),
+            "{config}"
+        );
+    }
+}
+
+#[test]
+fn with_another_issuer_plimsoll_can_touch_no_secret_or_webhook() {
+    let release = Release::with("tls: {source: certManager}");
+    for role in release.all("Role").chain(release.all("ClusterRole")) {
+        let rules = role["rules"].to_string();
+        assert!(!rules.contains("secrets"), "{rules}");
+        assert!(!rules.contains("webhookconfigurations"), "{rules}");
+    }
+    for kind in [
+        "ValidatingWebhookConfiguration",
+        "MutatingWebhookConfiguration",
+    ] {
+        let annotations = &release.only(kind)["metadata"]["annotations"];
+        assert_eq!(
+            annotations["cert-manager.io/inject-ca-from"],
+            "gate/plimsoll"
+        );
+    }
+}
+
+#[test]
+fn alerts_dashboard_and_manual_name_the_metrics_that_exist() {
+    let names = |text: &'static str| -> BTreeSet<&str> {
+        text.split(|c: char| !c.is_ascii_lowercase() && c != '_')
+            .filter_map(|word| word.strip_prefix("plimsoll_"))
+            .map(|name| name.trim_end_matches("_total").trim_end_matches("_bucket"))
+            .collect()
+    };
+    let dashboard = include_str!("../../charts/plimsoll/files/dashboard.json");
+    serde_json::from_str::<Value>(dashboard).unwrap();
+    let manual = names(include_str!("../../docs/operations.md"));
+    let alerts = names(include_str!("../../charts/plimsoll/files/alerts.yaml"));
+    assert!(manual.is_superset(&(&alerts | &names(dashboard))));
+
+    let (_, page) = Serve::standalone("").start().admin_get("/metrics");
+    let exported: BTreeSet<_> = page
+        .lines()
+        .filter_map(|line| line.strip_prefix("# TYPE plimsoll_")?.split(' ').next())
+        .collect();
+    assert_eq!(exported, manual);
+}
