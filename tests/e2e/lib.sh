@@ -1,0 +1,108 @@
+#!/usr/bin/env bash
+# What the cases share. `run` sets IMAGE, TEST_IMAGE, CLUSTER, WORK and KUBECONFIG for them.
+
+# Seconds. Long enough for a loaded machine; a passing test never waits this long.
+PATIENCE=180
+
+step() { echo "   $*"; }
+
+fail() {
+  echo "FAILED: $*" >&2
+  exit 1
+}
+
+# quietly COMMAND...: shows the output only if the command fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1) || fail "$*"$'\n'"$output"
+}
+
+# eventually COMMAND...: repeats the command until it succeeds.
+eventually() {
+  local output deadline=$((SECONDS + PATIENCE))
+  until output=$("$@" 2>&1); do
+    ((SECONDS < deadline)) || fail "gave up waiting for $*"$'\n'"$output"
+    sleep 0.5
+  done
+}
+
+# prints TEXT COMMAND...: the command must succeed and print exactly TEXT.
+prints() {
+  local output
+  output=$("${@:2}") || fail "${*:2}"
+  [[ $output == "$1" ]] || fail "${*:2} printed '$output', not '$1'"
+}
+
+# refused TEXT COMMAND...: the command must fail, and say TEXT.
+refused() {
+  local output
+  if output=$("${@:2}" 2>&1); then fail "${*:2} was not refused: $output"; fi
+  [[ $output == *"$1"* ]] || fail "${*:2} did not say '$1': $output"
+}
+
+# field JSONPATH KUBECTL-GET-ARGUMENTS...
+field() { kubectl get --output=jsonpath="{$1}" "${@:2}"; }
+
+# namespace NAME [LABEL...]: creates one that is ready for pods.
+namespace() {
+  quietly kubectl create namespace "$1"
+  if (($# > 1)); then quietly kubectl label namespace "$@"; fi
+  eventually kubectl get serviceaccount default --namespace "$1"
+}
+
+# pod NAMESPACE NAME SPEC [KUBECTL-OPTION...]: creates an idle pod, with the YAML line SPEC in its spec.
+pod() {
+  kubectl create --namespace "$1" --filename - "${@:4}" <<YAML
+apiVersion: v1
+kind: Pod
+metadata: {name: $2}
+spec:
+  $3
+  terminationGracePeriodSeconds: 0
+  containers: [{name: app, image: "$TEST_IMAGE", command: [sleep, "3600"]}]
+YAML
+}
+
+# runs NAMESPACE NAME: waits for the pod to be ready.
+runs() { quietly kubectl wait --namespace "$1" --for=condition=Ready "pod/$2" --timeout="${PATIENCE}s"; }
+
+# release [HELM-OPTION...]: installs or upgrades plimsoll, and waits for it.
+release() {
+  quietly helm upgrade --install plimsoll charts/plimsoll --namespace plimsoll --wait --timeout "${PATIENCE}s" \
+    --set image.repository="${IMAGE%:*}" --set-string image.tag="${IMAGE##*:}" \
+    --set 'failOpenNamespaces={cni}' "$@"
+}
+
+replicas() {
+  kubectl get pods --namespace plimsoll --selector app.kubernetes.io/name=plimsoll \
+    --output=jsonpath='{range .items[*]}{.metadata.name}{"\n"}{end}'
+}
+
+count() { "$@" | awk 'END { print NR }'; }
+
+# Waits until the new replicas are ready and the old ones are gone.
+rolled_out() {
+  quietly kubectl rollout status --namespace plimsoll deployment/plimsoll --timeout="${PATIENCE}s"
+  eventually prints 2 count replicas
+}
+
+# metric SERIES: its value on each replica.
+metric() {
+  local replica
+  for replica in $(replicas); do
+    kubectl get --raw "/api/v1/namespaces/plimsoll/pods/$replica:8080/proxy/metrics" |
+      awk -v series="$1" '$1 == series { print $2 }'
+  done
+}
+
+webhook_configurations() {
+  kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations --output=name
+}
+
+denies_host_pid() {
+  refused 'denied the request: pods "bad" is forbidden: violates PodSecurity "restricted:latest": host namespaces (hostPID=true)' \
+    pod "$1" bad 'hostPID: true' --dry-run=server
+}
+
+# Under restricted, a pod that says only this is admitted if both webhooks answer, and not otherwise.
+export PLAIN='securityContext: {runAsUser: 1000}'
