@@ -1,7 +1,7 @@
 TOOLS := tests/scripts/tools
 SCRIPTS = $(shell git grep -lIE '^\#!(/usr/bin/env |/bin/)(ba)?sh' -- ':!*.md' ':!*.rs')
 
-.PHONY: test lint lint-chart e2e deploy demo soak control-plane
+.PHONY: test lint docs lint-chart e2e deploy demo soak control-plane
 
 # Every test that needs no container engine.
 test: control-plane
@@ -36,3 +36,7 @@ soak:
 
 control-plane:
 	@$(TOOLS) etcd kube-apiserver kube-controller-manager kubectl >/dev/null
+
+# Rewrites docs/cli.md and docs/controls.md from the code.
+docs:
+	PLIMSOLL_UPDATE_DOCS=1 cargo test --locked --test cli docs::

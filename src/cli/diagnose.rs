@@ -80,7 +80,7 @@ impl Diagnoser<'_> {
         Diagnostic {
             control: finding.control.name,
             severity: finding.severity,
-            message: finding.message(&workload.pod),
+            message: message(finding, workload),
             path: format!("{}{}", workload.kind.path_prefix(), finding.path),
             line: span.start.line,
             column: span.start.column,
@@ -98,21 +98,30 @@ impl Diagnoser<'_> {
             stray.path.last().map_or("", String::as_str),
         );
         Diagnostic {
-            control: UNKNOWN_FIELD,
+            control: UNKNOWN_FIELD.name,
             severity: Severity::Warning,
             message: format!(
-                "unknown field {key:?}, which the API server would drop: {}",
+                "the API server would drop the unknown field {key:?} ({})",
                 stray.advice
             ),
             path: dotted(&stray.path),
             line: span.start.line,
             column: span.start.column,
             exemption: None,
-            help: "Correct the field's name, or move it to where it belongs.".to_owned(),
+            help: UNKNOWN_FIELD.fix.to_owned(),
             fixable: false,
             notes: Vec::new(),
             excerpt: Excerpt::new(self.lines, span),
         }
+    }
+}
+
+/// The built-in's words name their field. plimsoll's own expect to follow it.
+fn message(finding: &Finding, workload: &Workload) -> String {
+    let message = finding.message(&workload.pod);
+    match (finding.control.level, finding.path.segments().last()) {
+        (None, Some(Segment::Key(field))) => format!("{field}: {message}"),
+        _ => message,
     }
 }
 

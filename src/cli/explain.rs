@@ -3,7 +3,8 @@
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::{Exit, output};
-use crate::checks::{CONTROLS, Control};
+use crate::checks::Control;
+use crate::report::check::controls;
 use crate::report::explain;
 
 /// Say why a control exists, and how to fix or exempt what it finds
@@ -16,9 +17,8 @@ pub struct Args {
 
 /// As possible values, the names are completed by the shell and suggested after a typo.
 fn control_parser() -> impl TypedValueParser<Value = &'static Control> {
-    PossibleValuesParser::new(CONTROLS.iter().map(|control| control.name)).try_map(|name| {
-        let mut controls = CONTROLS.iter().copied();
-        controls
+    PossibleValuesParser::new(controls().map(|control| control.name)).try_map(|name| {
+        controls()
             .find(|control| control.name.eq_ignore_ascii_case(&name))
             .ok_or("no such control")
     })

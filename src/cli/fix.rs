@@ -22,6 +22,8 @@ use crate::report::check::{Report, Verdict};
 use crate::report::counted;
 use crate::report::terminal::printable;
 
+const BYTE_ORDER_MARK: &str = "\u{feff}";
+
 /// Apply the webhook's patches to manifests, keeping comments, order and line ends
 ///
 /// The fixed manifests go to standard output. What is risky, and what is left to do by hand, goes
@@ -156,7 +158,14 @@ impl Fixer<'_> {
                 });
             }
         } else if self.args.diff {
-            output::document(diff(&file, &text.content, &fixed).as_bytes())?;
+            // The diff must match the file's bytes, its byte-order mark among them.
+            let mark = if bytes.starts_with(BYTE_ORDER_MARK.as_bytes()) {
+                BYTE_ORDER_MARK
+            } else {
+                ""
+            };
+            let [before, after] = [&text.content, &fixed].map(|text| format!("{mark}{text}"));
+            output::document(diff(&file, &before, &after).as_bytes())?;
         } else if !self.joins_files {
             output::document(&if differs { text.encode(&fixed) } else { bytes })?;
         } else if !outcomes.is_empty() {

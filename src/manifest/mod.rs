@@ -7,6 +7,9 @@
 //!
 //! Every stage streams, so memory follows the largest object and not the file.
 
+#[cfg(test)]
+mod against_kubectl;
+mod dialect;
 pub mod edit;
 mod error;
 mod json;

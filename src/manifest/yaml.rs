@@ -8,39 +8,39 @@ use granit_parser::{
 
 use super::error::Fault;
 use super::layout::{Position, Span};
-use super::scalar;
 use super::tree::{Token, TokenKind, Tokens};
+use super::{dialect, scalar};
 
 type Parsed<'a> = Result<(Event<'a>, granit_parser::Span), ScanError>;
 
-/// Line breaks of YAML 1.1 that 1.2 dropped. For kubectl they still end a comment, so what follows
-/// one must not be overlooked.
-pub const OLD_BREAKS: [char; 3] = ['\u{85}', '\u{2028}', '\u{2029}'];
-
 pub struct Yaml<'a> {
     events: Box<dyn Iterator<Item = Parsed<'a>> + 'a>,
+    /// Empty when it is streamed.
+    text: &'a str,
     first_line: usize,
     begun: bool,
 }
 
 impl<'a> Yaml<'a> {
     pub fn whole(text: &'a str, first_line: usize) -> Self {
-        if !text.is_ascii() && text.contains(OLD_BREAKS) {
+        if dialect::differs(text) {
             return Self::streamed(text.chars(), first_line);
         }
         let events = Box::new(Parser::new_from_str_with_options(text, options()));
         Self {
             events,
+            text,
             first_line,
             begun: false,
         }
     }
 
     pub fn streamed(text: impl Iterator<Item = char> + 'a, first_line: usize) -> Self {
-        let text = text.map(|c| if OLD_BREAKS.contains(&c) { '\n' } else { c });
+        let text = dialect::translate(text);
         let events = Box::new(Parser::new_from_iter_with_options(text, options()));
         Self {
             events,
+            text: "",
             first_line,
             begun: false,
         }
@@ -104,11 +104,21 @@ impl<'a> Yaml<'a> {
     }
 
     fn fault(&self, error: &ScanError) -> Fault {
-        let cause = match error.kind() {
-            ErrorKind::RecursionLimitExceeded { .. } => "nested too deeply".to_owned(),
-            _ => format!("invalid YAML: {}", error.info()),
-        };
-        Fault::new(self.position(error.marker()), cause)
+        let at = self.position(error.marker());
+        match error.kind() {
+            ErrorKind::RecursionLimitExceeded { .. } => Fault::new(at, "nested too deeply"),
+            // The parser points at the value before the tab.
+            ErrorKind::TabInPlainScalar { .. } => {
+                let tab = (self.first_line..)
+                    .zip(self.text.lines())
+                    .find(|(line, text)| {
+                        *line > at.line && text.trim_start_matches(' ').starts_with('\t')
+                    });
+                let at = tab.map_or(at, |(line, _)| Position::start_of(line));
+                Fault::new(at, "invalid YAML: a tab in the indentation; use spaces")
+            }
+            _ => Fault::new(at, format!("invalid YAML: {}", error.info())),
+        }
     }
 }
 
@@ -138,6 +148,7 @@ fn options() -> Options {
 }
 
 fn resolve(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<TokenKind, String> {
+    let text = &*dialect::restore(text, matches!(style, ScalarStyle::DoubleQuoted { .. }));
     let plain = matches!(style, ScalarStyle::Plain { .. });
     let value = match tag.map(|tag| tag.suffix_in_namespace("tag:yaml.org,2002:")) {
         Some(Some(tag)) if tag == "merge" && text == "<<" => return Ok(TokenKind::Merge),

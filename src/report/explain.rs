@@ -1,18 +1,15 @@
 //! The controls, explained in Markdown that also reads well in a terminal.
 
-use crate::checks::{CONTROLS, Control, Values};
+use super::check::{UNKNOWN_FIELD, controls};
+use crate::checks::{Control, Values};
 
 const WIDTH: usize = 80;
 
 /// A table of all controls.
 pub fn index() -> String {
-    let width = CONTROLS
-        .iter()
-        .map(|it| it.name.len())
-        .max()
-        .unwrap_or_default();
+    let width = controls().map(|it| it.name.len()).max().unwrap_or_default();
     let row = |name: &str, level: &str| format!("| {name:width$} | {level:11} |\n");
-    let rows = CONTROLS.iter().map(|it| {
+    let rows = controls().map(|it| {
         row(
             it.name,
             it.level.map_or("every level", |level| level.name()),
@@ -22,6 +19,14 @@ pub fn index() -> String {
 }
 
 pub fn control(control: &Control) -> String {
+    if *control == UNKNOWN_FIELD {
+        return format!(
+            "## {}\n\n{}\n{}",
+            control.name,
+            wrapped(control.why, ""),
+            wrapped(control.fix, "")
+        );
+    }
     let level = match control.level {
         Some(level) => format!("Pod Security Standards, from the `{level}` level."),
         None => "plimsoll's own, at every level.".to_owned(),

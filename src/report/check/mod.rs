@@ -9,12 +9,26 @@ pub mod text;
 
 use serde::Serialize;
 
-use crate::checks::Severity;
+use crate::checks::{CONTROLS, Control, Severity, Values};
 use crate::manifest;
 pub use excerpt::Excerpt;
 
 /// Reported like a control, though only a manifest can have it.
-pub const UNKNOWN_FIELD: &str = "unknownField";
+pub static UNKNOWN_FIELD: Control = Control {
+    name: "unknownField",
+    level: None,
+    why: "The API server drops a field that it does not know, so a misspelt, miscased or misplaced \
+          setting has no effect. Only `check` and `fix` can see one.",
+    fields: &[],
+    history: &[],
+    fix: "Correct the field's name, or move it to where it belongs.",
+    values: Values::Inexcusable,
+};
+
+/// Every control that a report can name.
+pub fn controls() -> impl Iterator<Item = &'static Control> {
+    CONTROLS.iter().copied().chain([&UNKNOWN_FIELD])
+}
 
 #[derive(Default)]
 pub struct Report {
@@ -106,9 +120,8 @@ impl Diagnostic {
             .map(|note| format!(" Note: {note}"))
             .collect();
         format!(
-            "{}: {}: {}. {}{notes}",
+            "{}: {}. {}{notes}",
             verdict.subject(),
-            self.path,
             self.message,
             self.help
         )

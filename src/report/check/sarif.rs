@@ -6,9 +6,10 @@ use std::path::{MAIN_SEPARATOR, Path};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::{Diagnostic, Report, UNKNOWN_FIELD, Verdict, severity_name};
-use crate::checks::CONTROLS;
+use super::{Diagnostic, Report, Verdict, controls, severity_name};
+use crate::checks::Control;
 use crate::manifest;
+use crate::report::explain;
 use crate::report::terminal::printable;
 
 const NOT_IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC
@@ -19,15 +20,7 @@ const NOT_IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'~');
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let mut rules: Vec<_> = CONTROLS
-        .iter()
-        .map(|it| rule(it.name, it.why, it.fix))
-        .collect();
-    rules.push(rule(
-        UNKNOWN_FIELD,
-        "The API server drops a field that it does not know, so the setting has no effect.",
-        "Correct the field's name, or move it to where it belongs.",
-    ));
+    let rules: Vec<_> = controls().map(rule).collect();
     let results: Vec<_> = report
         .diagnostics()
         .map(|(verdict, it)| result(verdict, it))
@@ -48,12 +41,12 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "{log:#}")
 }
 
-fn rule(id: &str, why: &str, fix: &str) -> Value {
+fn rule(control: &Control) -> Value {
     json!({
-        "id": id,
-        "shortDescription": {"text": id},
-        "fullDescription": {"text": why},
-        "help": {"text": fix},
+        "id": control.name,
+        "shortDescription": {"text": control.name},
+        "fullDescription": {"text": control.why},
+        "help": {"text": control.fix, "markdown": explain::control(control)},
     })
 }
 

@@ -1,0 +1,58 @@
+//! Translates kubectl's YAML, character for character, where a YAML 1.2 parser would differ.
+
+use std::borrow::Cow;
+
+/// Line breaks of YAML 1.1. For kubectl they still end a comment, so what follows one must not be
+/// overlooked.
+const OLD_BREAKS: [char; 3] = ['\u{85}', '\u{2028}', '\u{2029}'];
+
+// Unicode reserves these two for use inside a program.
+/// Stands in for the dash of `[cat, -]`, which YAML 1.2 forbids.
+const LONE_DASH: char = '\u{fdd0}';
+/// Stands in for the backslash of `"it\'s"`, which is no escape in YAML 1.2.
+const QUOTE_ESCAPE: char = '\u{fdd1}';
+
+fn is_lone_dash(before: char, after: char) -> bool {
+    (before.is_ascii_whitespace() || matches!(before, '[' | '{' | ','))
+        && matches!(after, ']' | '}' | ',')
+}
+
+/// Whether [`translate`] would change anything.
+pub fn differs(text: &str) -> bool {
+    let bytes = text.as_bytes();
+    let mut inner_dashes =
+        memchr::memchr_iter(b'-', bytes).filter(|&at| at > 0 && at + 1 < bytes.len());
+    inner_dashes.any(|at| is_lone_dash(bytes[at - 1].into(), bytes[at + 1].into()))
+        || text.contains("\\'")
+        || !text.is_ascii() && text.contains(OLD_BREAKS)
+}
+
+pub fn translate(text: impl Iterator<Item = char>) -> impl Iterator<Item = char> {
+    let (mut text, mut before, mut escaped) = (text.peekable(), '\0', false);
+    std::iter::from_fn(move || {
+        before = match text.next()? {
+            '-' if text
+                .peek()
+                .is_some_and(|&after| is_lone_dash(before, after)) =>
+            {
+                LONE_DASH
+            }
+            '\\' if !escaped && text.peek() == Some(&'\'') => QUOTE_ESCAPE,
+            c if OLD_BREAKS.contains(&c) => '\n',
+            c => c,
+        };
+        escaped = !escaped && before == '\\';
+        Some(before)
+    })
+}
+
+/// The text of a scalar that went through [`translate`].
+pub fn restore(text: &str, double_quoted: bool) -> Cow<'_, str> {
+    if text.is_ascii() {
+        return text.into();
+    }
+    let backslash = if double_quoted { "" } else { "\\" };
+    text.replace(LONE_DASH, "-")
+        .replace(QUOTE_ESCAPE, backslash)
+        .into()
+}

@@ -1,0 +1,10 @@
+//! The offline commands, driven as a user drives them.
+
+mod check;
+mod commands;
+mod corpus;
+mod docs;
+mod fix;
+mod formats;
+mod reading;
+mod sandbox;

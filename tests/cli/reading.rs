@@ -1,0 +1,126 @@
+//! Files as people save them, and files that are broken.
+
+use std::os::unix::fs::symlink;
+
+use serde_json::{Value, json};
+
+use crate::sandbox::{Run, Sandbox, piped, pod, utf16};
+
+fn column(run: &Run, key: &str) -> Value {
+    run.results()
+        .iter()
+        .map(|result| result[key].clone())
+        .collect()
+}
+
+#[test]
+fn encodings_and_line_ends_change_nothing() {
+    let text = format!("# é\n---\n{}", pod("a", "  hostPID: yes\n"));
+    let plain = piped(&text, "check");
+    assert!(plain.assert(1, "").stdout.contains("11 |   hostPID: yes\n"));
+    let windows = text.replace('\n', "\r\n");
+    let latin1 = text.chars().map(|c| c as u8).collect();
+    for bytes in [
+        format!("\u{feff}{text}").into_bytes(),
+        utf16(&windows),
+        windows.into_bytes(),
+        latin1,
+    ] {
+        assert_eq!(piped(bytes, "check").stdout, plain.stdout);
+    }
+}
+
+#[test]
+fn a_directory_gives_its_manifests_in_order_and_each_once() {
+    let sandbox = Sandbox::new();
+    let as_json =
+        json!({"apiVersion": "v1", "kind": "Pod", "spec": {"containers": [{"name": "c"}]}});
+    sandbox
+        .write("d/b/c.json", as_json.to_string())
+        .write("d/a.YML", pod("a", ""));
+    sandbox
+        .write("d/notes.txt", "{{")
+        .write("d/.git/x.yaml", "{{");
+    sandbox
+        .write("d/values.yaml", "replicas: 2")
+        .write("d/Chart.yaml", "apiVersion: v2\nname: x");
+    sandbox.write("named.txt", pod("z", ""));
+    symlink(".", sandbox.path("d/loop")).unwrap();
+    let run = sandbox.run("check ./d named.txt d/a.YML --level baseline --format json");
+    assert_eq!(
+        column(run.assert(0, ""), "file"),
+        json!(["d/a.YML", "d/b/c.json", "named.txt"])
+    );
+}
+
+#[test]
+fn a_pipe_given_by_name_is_read_like_a_file() {
+    let run = Sandbox::new().pipe(pod("a", ""), "check /dev/stdin --format json");
+    assert_eq!(column(run.assert(1, ""), "name"), json!(["a"]));
+}
+
+#[test]
+fn a_broken_input_gets_file_line_and_cause_and_the_rest_is_still_checked() {
+    let bomb = (1..30).map(|n| format!("x{n}: &x{n} [*x{0}, *x{0}, *x{0}]\n", n - 1));
+    let bomb = format!("x0: &x0 lol\n{}", bomb.collect::<String>());
+    for (more, place, cause) in [
+        ("\thostPID: true\n", "bad.yaml:9:", "invalid YAML"),
+        ("    args: [a\n", "bad.yaml:9:", "invalid YAML"),
+        (
+            "    workingDir: {{ .Values.dir }}\n",
+            "bad.yaml:9:17:",
+            "unrendered template",
+        ),
+        (
+            "    {{- with .Values.x }}\n    tty: true\n    {{- end }}\n",
+            "bad.yaml:9:5:",
+            "unrendered template",
+        ),
+        (
+            "  hostPID: \"true\"\n",
+            "bad.yaml:9:3:",
+            "spec.hostPID: expected true or false",
+        ),
+        (
+            "    env: [{name: A, value: 1}]\n",
+            "bad.yaml:9:21:",
+            "env[0].value: expected text",
+        ),
+        (
+            "    securityContext: {runAsUser: 1.5}\n",
+            "bad.yaml:9:23:",
+            "expected a whole number",
+        ),
+        ("  volumes: *nowhere\n", "bad.yaml:9:12:", "anchor"),
+        (&bomb, "bad.yaml:", "aliases expand"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write("bad.yaml", pod("bad", more) + "---\n" + &pod("next", ""));
+        sandbox.write("good.yaml", pod("good", ""));
+        let run = sandbox.run("check . --format json");
+        run.assert(2, place).assert(2, cause);
+        assert_eq!(run.json()["errors"].as_array().unwrap().len(), 1, "{more}");
+        assert_eq!(column(&run, "name"), json!(["next", "good"]), "{more}");
+    }
+}
+
+#[test]
+fn a_missing_file_does_not_stop_the_others() {
+    let run = Sandbox::new().pipe(pod("a", ""), "check absent.yaml - --format json");
+    assert_eq!(
+        column(run.assert(2, "absent.yaml: No such file"), "name"),
+        json!(["a"])
+    );
+}
+
+#[test]
+fn a_very_long_line_is_quoted_in_part() {
+    let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"annotations": {"a": "é".repeat(300_000)}},
+                     "spec": {"hostPID": true, "containers": [{"name": "c"}]}});
+    let run = piped(pod.to_string(), "check --level baseline");
+    assert!(
+        run.stdout.contains("<stdin>:1:300077") && run.stdout.contains(r#""hostPID":true"#),
+        "{run:#?}"
+    );
+    assert!(run.stdout.len() < 2000);
+}

@@ -1,0 +1,154 @@
+//! A scratch folder to run `plimsoll` in, and what tests share.
+
+use std::fmt;
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+pub struct Sandbox(TempDir);
+
+pub struct Run {
+    pub exit: i32,
+    pub bytes: Vec<u8>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Sandbox {
+    pub fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> &Self {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, contents).unwrap();
+        self
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// `arguments` are separated by spaces.
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_plimsoll"));
+        command
+            .args(arguments.split_whitespace())
+            .current_dir(self.0.path());
+        command.env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR");
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        command
+    }
+
+    pub fn run(&self, arguments: &str) -> Run {
+        self.pipe("", arguments)
+    }
+
+    pub fn pipe(&self, input: impl AsRef<[u8]>, arguments: &str) -> Run {
+        let mut child = self.command(arguments).spawn().unwrap();
+        // A bad call ends without reading its input.
+        let _ = child.stdin.take().unwrap().write_all(input.as_ref());
+        let output = child.wait_with_output().unwrap();
+        Run {
+            exit: output.status.code().expect("killed by a signal"),
+            stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
+            stderr: String::from_utf8(output.stderr).unwrap(),
+            bytes: output.stdout,
+        }
+    }
+}
+
+impl fmt::Debug for Run {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "exit {}\n{}\n{}", self.exit, self.stdout, self.stderr)
+    }
+}
+
+impl Run {
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:#?}"))
+    }
+
+    /// The workloads of `check --format json`.
+    pub fn results(&self) -> Vec<Value> {
+        self.json()["results"].as_array().unwrap().clone()
+    }
+
+    #[track_caller]
+    pub fn assert(&self, exit: i32, on_stderr: &str) -> &Self {
+        assert!(
+            self.exit == exit && self.stderr.contains(on_stderr),
+            "expected {exit} and {on_stderr:?}: {self:#?}"
+        );
+        self
+    }
+}
+
+/// Runs a command on a manifest given as standard input.
+pub fn piped(manifest: impl AsRef<[u8]>, arguments: &str) -> Run {
+    Sandbox::new().pipe(manifest, &format!("{arguments} -"))
+}
+
+/// A pod of eight lines, which baseline allows, followed by `more`.
+pub fn pod(name: &str, more: &str) -> String {
+    format!(
+        "apiVersion: v1\nkind: Pod\nmetadata:\n  name: {name}\nspec:\n  containers:\n  - name: app\n    image: app\n{more}"
+    )
+}
+
+pub fn utf16(text: &str) -> Vec<u8> {
+    format!("\u{feff}{text}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect()
+}
+
+/// Test data that is kept beside the repository. Without it a test skips, except in CI.
+pub fn shared(name: &str) -> Option<PathBuf> {
+    let path = Path::new(ROOT).join("../shared").join(name);
+    if !path.exists() {
+        assert!(
+            std::env::var("CI").as_deref() != Ok("true"),
+            "{} is missing",
+            path.display()
+        );
+        // Unlike `eprintln!`, this is not captured.
+        writeln!(std::io::stderr(), "skipped: {} is missing", path.display()).unwrap();
+        return None;
+    }
+    Some(path)
+}
+
+/// The corpus of real manifests, by file name.
+pub fn corpus() -> Option<Vec<(String, String)>> {
+    let paths = fs::read_dir(shared("corpus")?)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let read = |path: PathBuf| {
+        (
+            path.file_name().unwrap().to_str().unwrap().to_owned(),
+            fs::read_to_string(&path).unwrap(),
+        )
+    };
+    let mut files: Vec<_> = paths
+        .filter(|path| path.extension().is_some_and(|it| it == "yaml"))
+        .map(read)
+        .collect();
+    files.sort();
+    assert!(files.len() > 50);
+    Some(files)
+}
