@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use super::context::located;
 use super::output;
 use crate::cluster::{Kind, Snapshot};
+use crate::exemption;
 use crate::manifest::schema::{self, Stray};
 use crate::manifest::{Error, Object, Source};
 use crate::pod::{Unreadable, Workload, WorkloadKind};
@@ -51,7 +52,7 @@ impl Inputs {
 
 fn absorb(object: &Object, snapshot: &Snapshot) -> Result<(), Error> {
     let Some(kind) = Kind::of(&object.value) else {
-        return Ok(());
+        return refuse_mistyped_kind(object);
     };
     schema::inspect(object).map_err(|error| about(object, error))?;
     snapshot
@@ -70,6 +71,39 @@ fn absorb(object: &Object, snapshot: &Snapshot) -> Result<(), Error> {
         )),
         None => Ok(()),
     }
+}
+
+/// Other kinds are passed over, and `kind: deployment` must not slip by as one of them.
+fn refuse_mistyped_kind(object: &Object) -> Result<(), Error> {
+    let group = object
+        .api_version()
+        .split_once('/')
+        .map_or("", |(group, _)| group);
+    // A custom resource may be called anything, and its group always has a dot.
+    let is_custom = group.contains('.') && group != exemption::GROUP;
+    if is_custom || WorkloadKind::of(&object.value).is_some() {
+        return Ok(());
+    }
+    let workloads = WorkloadKind::ALL.map(|it| (it.group(), it.name()));
+    let others = Kind::ALL.map(|it| (it.names().0, it.names().1));
+    let typed = object.kind().to_lowercase();
+    let mut known = workloads.into_iter().chain(others);
+    let Some((group, kind)) =
+        known.find(|(_, kind)| strsim::osa_distance(typed.trim(), &kind.to_lowercase()) <= 1)
+    else {
+        return Ok(());
+    };
+    let api_version = if group.is_empty() {
+        "v1".to_owned()
+    } else {
+        format!("{group}/v1")
+    };
+    let cause = format!(
+        "{} has no kind {:?}; did you mean {kind} of {api_version}?",
+        object.api_version(),
+        object.kind()
+    );
+    Err(object.error_at(["kind"], cause))
 }
 
 /// A workload that the API server could read, and the fields that it would drop.

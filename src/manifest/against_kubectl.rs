@@ -169,7 +169,8 @@ fn real_manifests_agree() {
             std::env::var("CI").as_deref() != Ok("true"),
             "../shared/corpus is missing"
         );
-        return writeln!(std::io::stderr(), "skipped: ../shared/corpus is missing").unwrap();
+        let mut uncaptured = std::io::stderr();
+        return writeln!(uncaptured, "skipped: ../shared/corpus is missing").unwrap();
     };
     let paths = corpus.map(|entry| entry.unwrap().path());
     let paths: Vec<_> = paths

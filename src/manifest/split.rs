@@ -61,7 +61,7 @@ impl<'a> Documents<'a> {
         while self.read_piece(&mut String::new()) {}
         Some(match self.fault.take() {
             Some(fault) => Err(fault),
-            None => parsed.map_err(|fault| blame_template(fault, &head, first_line)),
+            None => parsed.map_err(|fault| blame(fault, &head, first_line)),
         })
     }
 
@@ -133,20 +133,32 @@ impl<'a> Documents<'a> {
     }
 }
 
-/// A template's syntax error is a symptom. The cause is an action on that line, or one that stands
-/// alone on a line before it.
-fn blame_template(fault: Fault, text: &str, first_line: usize) -> Fault {
-    let action = (first_line..=fault.at.line)
+/// A syntax error is often a symptom. Points at its likely cause, if that is in sight.
+fn blame(fault: Fault, text: &str, first_line: usize) -> Fault {
+    const TEMPLATE: &str = "is this an unrendered template? Render it first, as in `helm template . | plimsoll check -`";
+    const PASTED: &str = "this is a no-break space, which YAML does not take for a space";
+    let suspect = (first_line..=fault.at.line)
         .zip(text.lines())
         .find_map(|(line, text)| {
-            let (before, _) = text.split_once("{{").or_else(|| text.split_once("{%"))?;
-            let column = before.chars().count() + 1;
-            (line == fault.at.line || before.trim().is_empty()).then_some(Position { line, column })
+            let before = |mark| text.split_once(mark).map(|(before, _)| before);
+            let action = before("{{")
+                .or(before("{%"))
+                .filter(|it| line == fault.at.line || it.trim().is_empty());
+            let pasted =
+                before("\u{a0}").filter(|it| it.trim().is_empty() || it.ends_with([':', '-']));
+            let (before, hint) = action
+                .map(|it| (it, TEMPLATE))
+                .or(pasted.map(|it| (it, PASTED)))?;
+            Some((
+                Position {
+                    line,
+                    column: before.chars().count() + 1,
+                },
+                hint,
+            ))
         });
-    let hint =
-        "an unrendered template? Render it first, as in `helm template . | plimsoll check -`";
-    match action {
-        Some(at) => Fault::new(at, format!("{}; is this {hint}", fault.cause)),
+    match suspect {
+        Some((at, hint)) => Fault::new(at, format!("{}; {hint}", fault.cause)),
         None => fault,
     }
 }

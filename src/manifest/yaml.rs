@@ -106,9 +106,9 @@ impl<'a> Yaml<'a> {
     fn fault(&self, error: &ScanError) -> Fault {
         let at = self.position(error.marker());
         match error.kind() {
-            ErrorKind::RecursionLimitExceeded { .. } => Fault::new(at, "nested too deeply"),
+            ErrorKind::RecursionLimitExceeded => Fault::new(at, "nested too deeply"),
             // The parser points at the value before the tab.
-            ErrorKind::TabInPlainScalar { .. } => {
+            ErrorKind::TabInPlainScalar => {
                 let tab = (self.first_line..)
                     .zip(self.text.lines())
                     .find(|(line, text)| {

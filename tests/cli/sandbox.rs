@@ -127,7 +127,8 @@ pub fn shared(name: &str) -> Option<PathBuf> {
             path.display()
         );
         // Unlike `eprintln!`, this is not captured.
-        writeln!(std::io::stderr(), "skipped: {} is missing", path.display()).unwrap();
+        let mut stderr = std::io::stderr();
+        writeln!(stderr, "skipped: {} is missing", path.display()).unwrap();
         return None;
     }
     Some(path)

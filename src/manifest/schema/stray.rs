@@ -82,7 +82,9 @@ pub fn advice(path: &[String], key: &str, known: &[&'static str]) -> Option<Stri
 /// How many slips turn `field` into `key`, case and separators aside, if few enough to be slips.
 fn distance(key: &str, field: &str) -> Option<usize> {
     let allowed = field.len().div_ceil(8) - usize::from(field.len() < 4);
-    let key = key.replace(['_', '-', ' '], "").to_lowercase();
+    let key = key
+        .replace(|c: char| !c.is_alphanumeric(), "")
+        .to_lowercase();
     (key.len().abs_diff(field.len()) <= allowed)
         .then(|| strsim::osa_distance(&key, &field.to_lowercase()))
         .filter(|&distance| distance <= allowed)
