@@ -9,11 +9,14 @@ mod cluster;
 mod config;
 mod exemption;
 mod manifest;
+mod metrics;
 mod patch;
 mod pod;
 mod report;
+mod server;
 mod standard;
 mod tls;
+mod token;
 mod verdict;
 
 pub use cli::run;

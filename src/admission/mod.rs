@@ -1,5 +1,18 @@
-//! From a review to its reply.
+//! From a review to its reply. Nothing here waits: what a decision needs is fetched before it.
 
 mod assess;
+pub mod existing_pods;
+pub mod exemptions;
+mod levels;
+mod lowering;
+pub mod namespaces;
+pub mod pods;
+mod reply;
+mod request;
+pub mod tokens;
+mod warnings;
+pub mod workloads;
 
 pub use assess::{Assessment, assess, produce};
+pub use reply::{Outcome, Reply, Use, shortened};
+pub use request::{NotAReview, Operation, Request, Resource, User};

@@ -102,7 +102,7 @@ impl<'a> Finding<'a> {
         match (self.path.scope, self.reach) {
             (Scope::Container(at), _) => vec![pod.container(at)],
             (Scope::Volume(index), _) => containers
-                .filter(|it| it.mounts_volume(&pod.spec.volumes[index].name))
+                .filter(|it| it.uses_volume(&pod.spec.volumes[index].name))
                 .collect(),
             (_, Reach::Scope) => containers.collect(),
             (_, Reach::UnlessOverridden(overrides)) => {

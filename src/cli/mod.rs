@@ -10,6 +10,8 @@ mod fix;
 mod inputs;
 mod output;
 mod self_test;
+mod serve;
+mod standalone;
 
 use std::process::ExitCode;
 
@@ -28,6 +30,7 @@ const EXIT_STATUS: &str =
 
 #[derive(Subcommand)]
 enum Command {
+    Serve(Box<serve::Args>),
     Check(check::Args),
     Fix(fix::Args),
     Explain(explain::Args),
@@ -47,6 +50,7 @@ enum Exit {
 /// Runs the command named by the process's arguments.
 pub fn run() -> ExitCode {
     let ended: anyhow::Result<Exit> = match Cli::parse().command {
+        Command::Serve(args) => serve::run(*args),
         Command::Check(args) => check::run(args),
         Command::Fix(args) => fix::run(args),
         Command::Explain(args) => explain::run(args),

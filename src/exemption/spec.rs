@@ -83,6 +83,17 @@ impl Selector {
         self.match_labels.is_empty() && self.match_expressions.is_empty()
     }
 
+    /// Each term as `kubectl --selector` takes it.
+    pub fn terms(&self) -> impl Iterator<Item = String> {
+        let labels = self.match_labels.iter().map(|(key, value)| format!("{key}={value}"));
+        labels.chain(self.match_expressions.iter().map(|Expression { key, operator, values }| match operator {
+            Operator::In => format!("{key} in ({})", values.join(",")),
+            Operator::NotIn => format!("{key} notin ({})", values.join(",")),
+            Operator::Exists => key.clone(),
+            Operator::DoesNotExist => format!("!{key}"),
+        }))
+    }
+
     pub fn matches<'a>(&self, label: impl Fn(&str) -> Option<&'a str>) -> bool {
         self.match_labels
             .iter()

@@ -61,11 +61,7 @@ impl<'e, 'a> Editor<'e, 'a> {
     }
 
     pub fn remove(&mut self, kind: PatchKind, path: FieldPath<'static>) {
-        self.patch
-            .operations
-            .push(PatchOperation::Remove(RemoveOperation {
-                path: pointer(path),
-            }));
+        self.patch.remove(path);
         self.patch.changes.push(Change { kind, path });
     }
 
@@ -99,7 +95,7 @@ fn pointer(path: FieldPath) -> PointerBuf {
 
 impl Patch {
     /// A field of the object that the previous operation added goes into that operation.
-    pub(super) fn add(&mut self, path: FieldPath, value: Value) {
+    pub fn add(&mut self, path: FieldPath, value: Value) {
         let path = pointer(path);
         if let Some(PatchOperation::Add(previous)) = self.operations.last_mut()
             && let Some((parent, key)) = path.split_back()
@@ -111,6 +107,10 @@ impl Patch {
             self.operations
                 .push(PatchOperation::Add(AddOperation { path, value }));
         }
+    }
+
+    pub fn remove(&mut self, path: FieldPath) {
+        self.operations.push(PatchOperation::Remove(RemoveOperation { path: pointer(path) }));
     }
 
     /// What was done, each kind once.

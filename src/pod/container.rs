@@ -12,7 +12,7 @@ view! {
         "securityContext" => security_context: Option<Box<SecurityContext<'a>>>,
         "ports" => ports: List<Port>,
         "volumeMounts" => mounts: List<Mount<'a>>,
-        "volumeDevices" => devices: List<IgnoredAny>,
+        "volumeDevices" => devices: List<Named<'a>>,
         "resources" => resources: Resources<'a>,
         "livenessProbe" => liveness: Handler<'a>,
         "readinessProbe" => readiness: Handler<'a>,
@@ -138,8 +138,8 @@ impl<'a> Container<'a> {
         SecurityContext::or_unset(&self.security_context)
     }
 
-    pub fn mounts_volume(&self, name: &str) -> bool {
-        self.mounts.iter().any(|mount| mount.name == name)
+    pub fn uses_volume(&self, name: &str) -> bool {
+        self.mounts.iter().any(|mount| mount.name == name) || self.devices.iter().any(|device| device.name == name)
     }
 }
 

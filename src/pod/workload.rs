@@ -135,6 +135,12 @@ impl Unreadable {
             .or_else(|_| bounded(|| serde_path_to_error::deserialize(object)))
             .map_err(Self::from)
     }
+
+    /// As [`Self::read`], from JSON text.
+    pub fn read_text<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, Self> {
+        let tracked = || serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json));
+        bounded(|| serde_json::from_str(json)).or_else(|_| bounded(tracked)).map_err(Self::from)
+    }
 }
 
 impl From<serde_path_to_error::Error<serde_json::Error>> for Unreadable {
@@ -207,7 +213,7 @@ impl<'a> Workload<'a> {
         Self::new(kind, pod).map(Some)
     }
 
-    fn new(kind: WorkloadKind, mut pod: Pod<'a>) -> Result<Self, Unreadable> {
+    pub fn new(kind: WorkloadKind, mut pod: Pod<'a>) -> Result<Self, Unreadable> {
         pod.require_containers().map_err(|error| Unreadable {
             path: kind.path_prefix() + &error.path,
             ..error

@@ -65,6 +65,7 @@ fn client_verifier(path: &Path) -> anyhow::Result<Arc<dyn ClientCertVerifier>> {
 }
 
 fn provider() -> Arc<CryptoProvider> {
+    #[expect(deprecated, reason = "kube and rcgen link ring, and one provider keeps the image small")]
     Arc::new(rustls::crypto::ring::default_provider())
 }
 

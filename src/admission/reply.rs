@@ -1,0 +1,216 @@
+//! The answer to a review, and what is to be counted of it.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use json_patch::PatchOperation;
+use serde::Serialize;
+
+use super::warnings::Warnings;
+use crate::patch::PatchKind;
+use crate::pod::Unreadable;
+use crate::standard::{GoQuoted, LabelError, Mode, Standard};
+
+#[derive(Debug, Default)]
+pub struct Reply {
+    pub(super) denial: Option<Box<Status>>,
+    pub(super) warnings: Warnings,
+    pub(super) audit: Vec<(&'static str, String)>,
+    pub(super) patch: Vec<PatchOperation>,
+    pub outcome: Outcome,
+}
+
+/// For metrics and exemptions' status. The caller never sees it.
+#[derive(Debug, Default)]
+pub struct Outcome {
+    /// By mode: the standard, and whether the pod met it. As upstream, only enforce records passes.
+    pub evaluations: [Option<(Standard, bool)>; 3],
+    pub is_statically_exempt: bool,
+    pub error: Option<&'static str>,
+    pub patches: Vec<PatchKind>,
+    pub uses: Vec<Use>,
+    pub is_lowering: bool,
+    /// The token rule that was broken, or `ok`.
+    pub token_rule: Option<&'static str>,
+}
+
+/// An admitted pod request that an exemption excused something in.
+#[derive(Debug)]
+pub struct Use {
+    pub exemption: String,
+    pub exemption_uid: String,
+    pub namespace: String,
+    pub kind: String,
+    pub name: String,
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct Status {
+    status: &'static str,
+    code: u16,
+    reason: &'static str,
+    message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    details: Option<Details>,
+}
+
+#[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Details {
+    name: String,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    group: &'static str,
+    kind: &'static str,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    causes: Vec<Cause>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    retry_after_seconds: Option<u32>,
+}
+
+#[derive(Debug, Serialize)]
+struct Cause {
+    reason: &'static str,
+    message: String,
+    field: String,
+}
+
+impl Reply {
+    pub fn allow() -> Self {
+        Self::default()
+    }
+
+    pub fn unreadable(which: &str, error: &Unreadable) -> Self {
+        let mut reply = Self::default();
+        let message = format!("failed to decode {which}: {}", shortened(&error.to_string(), 1024));
+        reply.note_error("unreadable_object", message.clone());
+        reply.deny(400, "BadRequest", message, None);
+        reply
+    }
+
+    pub(super) fn statically_exempt(reason: &str) -> Self {
+        let mut reply = Self::default();
+        reply.audit.push(("exempt", reason.to_owned()));
+        reply.outcome.is_statically_exempt = true;
+        reply
+    }
+
+    /// A failed read of the cluster: the caller may try again.
+    pub fn internal_error(reason: &'static str, what: String) -> Self {
+        let mut reply = Self::default();
+        reply.deny(500, "InternalError", format!("Internal error occurred: {what}"), None);
+        reply.note_error(reason, what);
+        reply
+    }
+
+    pub(super) fn deny_for_now(&mut self, resource: &'static str, name: &str, message: String) {
+        let details = Details { retry_after_seconds: Some(1), ..Details::of(resource, name) };
+        self.deny(503, "ServiceUnavailable", message, Some(details));
+    }
+
+    /// The API server puts no `pods "NAME" is forbidden:` before a webhook's message.
+    pub(super) fn forbid(&mut self, resource: &'static str, name: &str, why: &str) {
+        let message = match name {
+            "" => format!("{resource} is forbidden: {why}"),
+            _ => format!("{resource} {} is forbidden: {why}", GoQuoted(name)),
+        };
+        self.deny(403, "Forbidden", message, Some(Details::of(resource, name)));
+    }
+
+    pub(super) fn invalid(group: &'static str, kind: &'static str, name: &str, errors: &[LabelError]) -> Self {
+        let cause = |error: &LabelError| Cause {
+            reason: "FieldValueInvalid",
+            message: error.message.clone(),
+            field: error.field.clone(),
+        };
+        let details = Details { group, causes: errors.iter().map(cause).collect(), ..Details::of(kind, name) };
+        let message = format!("{kind} {} is invalid: {}", GoQuoted(name), aggregate(errors));
+        let mut reply = Self::default();
+        reply.deny(422, "Invalid", message, Some(details));
+        reply
+    }
+
+    fn deny(&mut self, code: u16, reason: &'static str, message: String, details: Option<Details>) {
+        self.denial = Some(Box::new(Status { status: "Failure", code, reason, message, details }));
+    }
+
+    pub fn note_error(&mut self, reason: &'static str, text: String) {
+        self.audit.push(("error", text));
+        self.outcome.error = Some(reason);
+    }
+
+    pub(super) fn evaluated(&mut self, mode: Mode, standard: Standard, passed: bool) {
+        if mode == Mode::Enforce || !passed {
+            self.outcome.evaluations[mode as usize] = Some((standard, passed));
+        }
+    }
+
+    pub fn denial(&self) -> Option<&str> {
+        self.denial.as_ref().map(|status| &*status.message)
+    }
+
+    pub fn has_patch(&self) -> bool {
+        !self.patch.is_empty()
+    }
+
+    /// The AdmissionReview to send back.
+    pub fn to_json(&self, uid: &str) -> serde_json::Result<Vec<u8>> {
+        #[derive(Serialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Review<'a> {
+            api_version: &'a str,
+            kind: &'a str,
+            response: Response<'a>,
+        }
+
+        #[derive(Serialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Response<'a> {
+            uid: &'a str,
+            allowed: bool,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            status: Option<&'a Status>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            patch_type: Option<&'a str>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            patch: Option<String>,
+            #[serde(skip_serializing_if = "Vec::is_empty")]
+            warnings: Vec<String>,
+            #[serde(skip_serializing_if = "<[_]>::is_empty", serialize_with = "as_map")]
+            audit_annotations: &'a [(&'static str, String)],
+        }
+
+        fn as_map<S: serde::Serializer>(pairs: &[(&str, String)], out: S) -> Result<S::Ok, S::Error> {
+            out.collect_map(pairs.iter().map(|(key, value)| (key, value)))
+        }
+
+        let patch = self.has_patch().then(|| serde_json::to_vec(&self.patch)).transpose()?;
+        let response = Response {
+            uid,
+            allowed: self.denial.is_none(),
+            status: self.denial.as_deref(),
+            patch_type: patch.as_ref().map(|_| "JSONPatch"),
+            patch: patch.map(|json| STANDARD.encode(json)),
+            warnings: self.warnings.fitted(),
+            audit_annotations: &self.audit,
+        };
+        let mut json = Vec::with_capacity(1024);
+        let review = Review { api_version: "admission.k8s.io/v1", kind: "AdmissionReview", response };
+        serde_json::to_writer(&mut json, &review).map(|()| json)
+    }
+}
+
+impl Details {
+    fn of(kind: &'static str, name: &str) -> Self {
+        Self { name: name.to_owned(), kind, ..Self::default() }
+    }
+}
+
+/// Field errors as Kubernetes lists them.
+pub(super) fn aggregate(errors: &[LabelError]) -> String {
+    let list = errors.iter().map(LabelError::to_string).collect::<Vec<_>>().join(", ");
+    if errors.len() == 1 { list } else { format!("[{list}]") }
+}
+
+/// At most the first `letters` of a text.
+pub fn shortened(text: &str, letters: usize) -> &str {
+    text.char_indices().nth(letters).map_or(text, |(end, _)| &text[..end])
+}

@@ -1,0 +1,64 @@
+//! Reviews of controllers, which are judged as the pod that they will produce.
+
+use std::collections::HashMap;
+use std::ops::ControlFlow::{self, Break, Continue};
+
+use serde_json::value::RawValue;
+
+use super::assess::{advisories, produce};
+use super::levels::{Levels, take_os_errors};
+use super::pods::{readable, unless_exempt};
+use super::reply::Reply;
+use super::request::{Object, Operation, Request};
+use crate::checks::Severity;
+use crate::config::{Config, Workloads};
+use crate::pod::{Workload, WorkloadKind};
+use crate::standard::Mode;
+use crate::verdict::Judge;
+
+/// Breaks with the reply where the namespace has no say in it.
+pub fn read<'a>(kind: WorkloadKind, request: &mut Request<'a>, config: &Config) -> ControlFlow<Reply, Workload<'a>> {
+    let Some(workload) = readable("object", request.object.take_workload(kind))? else {
+        return Break(Reply::allow());
+    };
+    unless_exempt(request, config, &workload.pod.spec.runtime_class)?;
+    Continue(workload)
+}
+
+pub fn validate(mut workload: Workload, request: &Request, config: &Config, judge: &Judge) -> Reply {
+    let patch = produce(&mut workload, judge.namespace.managed, config, judge);
+    let (kind, pod) = (workload.kind, &workload.pod);
+    let prefix = kind.path_prefix();
+    let mut reply = Reply::allow();
+    let mut levels = Levels::new(pod, judge);
+    let mut own = advisories(&workload, judge);
+    let violation = levels.would_violate(Mode::Enforce);
+    let has_errors = own.open.iter().any(|it| it.severity == Severity::Error);
+    let is_refused = violation.is_some() || has_errors;
+    if is_refused && config.workloads == Workloads::Deny && changes_template(kind, request) {
+        let why = violation.or_else(|| take_os_errors(&prefix, pod, &mut own.open));
+        let why: Vec<String> = why.into_iter().chain(levels.near_misses.drain(..)).collect();
+        reply.forbid(kind.resource(), &request.name, &format!("its pods would be refused: {}", why.join("; ")));
+    } else if let Some(violation) = violation {
+        reply.warnings.verbatim(violation);
+    }
+    levels.audit_and_warn(&mut reply);
+    levels.near_misses.iter().for_each(|hint| reply.warnings.advise(hint));
+    levels.note_exemptions(&own, &mut reply);
+    reply.warnings.findings(&prefix, pod, &own.open);
+    reply.warnings.patch(&prefix, pod, &patch);
+    reply
+}
+
+/// Scaling, relabelling and removing finalizers leave the template's text as it was.
+fn changes_template(kind: WorkloadKind, request: &Request) -> bool {
+    fn template<'a>(kind: WorkloadKind, object: &Object<'a>) -> Option<&'a str> {
+        let child = |parent: &'a RawValue, key: &&str| {
+            let mut fields: HashMap<String, &RawValue> = serde_json::from_str(parent.get()).ok()?;
+            fields.remove(*key)
+        };
+        kind.template_path().iter().try_fold(object.read().ok()?, child).map(RawValue::get)
+    }
+    let is_same = |it: Request| template(kind, &it.object) == template(kind, &it.old_object);
+    request.is(Operation::Create) || !request.reread().is_ok_and(is_same)
+}

@@ -1,0 +1,179 @@
+//! Prometheus metrics. Every label has a bounded set of values: none comes from a review's text.
+
+use std::collections::HashMap;
+use std::sync::atomic::AtomicU64;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use prometheus_client::encoding::text::{encode_eof, encode_registry};
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::Histogram;
+use prometheus_client::registry::{Metric, Registry};
+
+use crate::admission::{Operation, Reply, Request, Resource};
+use crate::cluster::{Kind, Snapshot, Watches};
+use crate::config::TokenMode;
+use crate::standard::{Mode, Release, Standard, Version};
+
+type Labels<const N: usize> = [(&'static str, &'static str); N];
+type Counters<const N: usize> = Family<Labels<N>, Counter>;
+type Gauges = Family<[(&'static str, String); 1], Gauge<f64, AtomicU64>>;
+
+const SECONDS: [f64; 12] = [0.000_05, 0.000_1, 0.000_25, 0.000_5, 0.001, 0.002_5, 0.01, 0.05, 0.25, 1.0, 2.5, 5.0];
+
+pub struct Metrics {
+    registry: Registry,
+    reviews: Counters<3>,
+    durations: Family<Labels<1>, Histogram, fn() -> Histogram>,
+    evaluations: Counters<7>,
+    static_exemptions: Counters<3>,
+    errors: Counters<1>,
+    patches: Counters<1>,
+    token_requests: Counters<2>,
+    lowerings: Counter,
+    /// By exemption. A deleted one's count is dropped at the next scrape.
+    uses: Mutex<HashMap<String, u64>>,
+    /// `v1.0`, `v1.1` and so on, made once.
+    versions: Vec<&'static str>,
+}
+
+fn add<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
+    registry.register(name, help, metric.clone());
+    metric
+}
+
+impl Metrics {
+    pub fn new() -> Self {
+        let mut registry = Registry::with_prefix("plimsoll");
+        let all = &mut registry;
+        let histogram: fn() -> Histogram = || Histogram::new(SECONDS);
+        Self {
+            reviews: add(all, "reviews", "Reviews answered", Family::default()),
+            durations: add(all, "review_duration_seconds", "Time from a review's last byte to its reply", Family::new_with_constructor(histogram)),
+            evaluations: add(all, "evaluations", "Pod Security evaluations", Family::default()),
+            static_exemptions: add(all, "static_exemptions", "Requests that the configuration exempts", Family::default()),
+            errors: add(all, "errors", "Requests that met an error", Family::default()),
+            patches: add(all, "patches", "Fields patched", Family::default()),
+            token_requests: add(all, "token_requests", "TokenRequests of nodes and agents, by the rule broken", Family::default()),
+            lowerings: add(all, "namespaces_lowered", "Times that a namespace was lowered", Counter::default()),
+            uses: Mutex::default(),
+            versions: (0..=Release::NEWEST.0).map(|minor| &*format!("v1.{minor}").leak()).collect(),
+            registry,
+        }
+    }
+
+    pub fn error(&self, reason: &'static str) {
+        self.errors.get_or_create(&[("reason", reason)]).inc();
+    }
+
+    pub fn review(&self, route: &'static str, request: &Request, reply: &Reply, snapshot: &Snapshot, took: Duration) {
+        let (resource, outcome) = (request.resource(), &reply.outcome);
+        let decision = match (reply.denial(), reply.has_patch()) {
+            (Some(_), _) => "deny",
+            (None, true) => "patch",
+            (None, false) => "allow",
+        };
+        self.reviews.get_or_create(&[("route", route), ("resource", resource.name()), ("decision", decision)]).inc();
+        self.durations.get_or_create(&[("route", route)]).observe(took.as_secs_f64());
+
+        let operation = ("request_operation", if request.is(Operation::Create) { "create" } else { "update" });
+        let resource = ("resource", if resource == Resource::Pod { "pod" } else { "controller" });
+        let known = ["", "ephemeralcontainers", "resize"].into_iter().find(|it| request.sub_resource == *it);
+        let subresource = ("subresource", known.unwrap_or("other"));
+        for (mode, evaluation) in Mode::ALL.into_iter().zip(outcome.evaluations) {
+            if let Some((standard, passed)) = evaluation {
+                let decision = ("decision", if passed { "allow" } else { "deny" });
+                let level = ("policy_level", standard.level.name());
+                let version = ("policy_version", self.version(standard, snapshot.release()));
+                let labels = [decision, level, version, ("mode", mode.name()), operation, resource, subresource];
+                self.evaluations.get_or_create(&labels).inc();
+            }
+        }
+        if outcome.is_statically_exempt {
+            self.static_exemptions.get_or_create(&[operation, resource, subresource]).inc();
+        }
+        if let Some(reason) = outcome.error {
+            self.error(reason);
+        }
+        for kind in &outcome.patches {
+            self.patches.get_or_create(&[("patch", kind.name())]).inc();
+        }
+        if let Some(rule) = outcome.token_rule {
+            let mode = if snapshot.config().tokens.mode == TokenMode::Enforce { "enforce" } else { "warn" };
+            self.token_requests.get_or_create(&[("mode", mode), ("rule", rule)]).inc();
+        }
+        if outcome.is_lowering {
+            self.lowerings.inc();
+        }
+        for used in &outcome.uses {
+            *self.uses.lock().entry(used.exemption.clone()).or_default() += 1;
+        }
+    }
+
+    /// As the built-in labels it.
+    fn version(&self, standard: Standard, release: Release) -> &'static str {
+        match standard.version {
+            Version::Minor(minor) if !standard.is_privileged() => {
+                let known = usize::try_from(minor).ok().and_then(|minor| self.versions.get(minor));
+                known.filter(|_| minor <= release.0).unwrap_or(&"future")
+            }
+            _ => "latest",
+        }
+    }
+
+    /// The counters, and gauges read from the present state, as OpenMetrics text.
+    pub fn page(
+        &self,
+        snapshot: &Snapshot,
+        watches: Option<&Watches>,
+        certificate_expiry: Option<Timestamp>,
+    ) -> Result<String, std::fmt::Error> {
+        let mut state = Registry::with_prefix("plimsoll");
+        let set = |gauges: &Gauges, key, label: &str, value: f64| {
+            gauges.get_or_create(&[(key, label.to_owned())]).set(value);
+        };
+        let build = add(&mut state, "build_info", "The running version", Gauges::default());
+        set(&build, "version", env!("CARGO_PKG_VERSION"), 1.0);
+        if let Some(expiry) = certificate_expiry {
+            let help = "When the serving certificate expires";
+            add(&mut state, "certificate_expiry_timestamp_seconds", help, <Gauge>::default()).set(expiry.as_second());
+        }
+        let help = "How long a watch has been broken; 0 while it is healthy";
+        let ages = add(&mut state, "snapshot_age_seconds", help, Gauges::default());
+        for (watches, kind) in watches.iter().flat_map(|it| Kind::ALL.map(|kind| (it, kind))) {
+            set(&ages, "resource", kind.names().2, watches.age(kind).as_secs_f64());
+        }
+
+        let (exemptions, now) = (snapshot.exemptions(), Timestamp::now());
+        let expired = exemptions.iter().filter(|it| it.is_expired(now)).count();
+        let states = add(&mut state, "exemptions", "Exemptions, by state", Gauges::default());
+        set(&states, "state", "active", (exemptions.iter().count() - expired) as f64);
+        set(&states, "state", "expired", expired as f64);
+        set(&states, "state", "invalid", snapshot.unreadable_exemptions() as f64);
+        let help = "When an exemption expires";
+        let expiries = add(&mut state, "exemption_expiry_timestamp_seconds", help, Gauges::default());
+        let help = "Admitted pod requests that an exemption excused something in";
+        let uses = add(&mut state, "exemption_uses", help, Family::<[(&str, String); 1], Counter>::default());
+        let mut counted = self.uses.lock();
+        let mut current = HashMap::new();
+        for exemption in exemptions.iter() {
+            // A manifest, unlike the API server, can give a name that would break the page.
+            let label = exemption.name.replace(['"', '\\', '\n'], "_");
+            if let Some(expires) = exemption.spec.expires {
+                set(&expiries, "exemption", &label, expires.as_second() as f64);
+            }
+            current.extend(counted.remove_entry(&exemption.name));
+            uses.get_or_create(&[("exemption", label)]).inc_by(current.get(&exemption.name).copied().unwrap_or(0));
+        }
+        *counted = current;
+        drop(counted);
+
+        let mut page = String::new();
+        encode_registry(&mut page, &self.registry)?;
+        encode_registry(&mut page, &state)?;
+        encode_eof(&mut page).map(|()| page)
+    }
+}
