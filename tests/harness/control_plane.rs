@@ -246,7 +246,7 @@ fn write_api_server_files(scratch: &Scratch, token: &str) {
     );
     let audit = json!({
         "apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"],
-        "rules": [{"level": "Metadata", "verbs": ["create", "update", "patch"]}],
+        "rules": [{"level": "Metadata", "verbs": ["create", "update", "patch", "delete"]}],
     });
     scratch.write("audit.json", audit.to_string());
 }

@@ -1,0 +1,7 @@
+//! With no exemption, verdicts and words are the built-in's.
+
+mod configuration;
+mod differential;
+mod labels;
+mod replacement;
+mod workloads;

@@ -1,0 +1,31 @@
+//! Bad input, bad clients and a failing API server.
+
+mod bad_input;
+mod outage;
+mod overload;
+mod soak;
+
+use serde_json::json;
+
+use crate::harness::plimsoll::{Plimsoll, Serve};
+use crate::support::objects::{host_pid_pod, merged, pod_review};
+
+/// A server that enforces restricted, and patches, in every namespace.
+fn strict_server() -> Plimsoll {
+    Serve::standalone("")
+        .config("defaults: {enforce: restricted}\nmanage: all")
+        .start()
+}
+
+/// The review of a hostPID pod, padded to `size` bytes as the API server would pad it: with `<`,
+/// each of which it escapes to six bytes.
+fn padded_review(size: usize) -> Vec<u8> {
+    let pod = merged(
+        host_pid_pod(),
+        json!({"metadata": {"annotations": {"pad": "PAD"}}}),
+    );
+    pod_review("shop", &pod)
+        .to_string()
+        .replace("PAD", &"\\u003c".repeat(size / 6))
+        .into_bytes()
+}
