@@ -87,12 +87,7 @@ impl Default for Patches {
             os: true,
             default_os: None,
             fs_group: FsGroup::Safe,
-            harden: vec![
-                AllowPrivilegeEscalation,
-                DropCapabilities,
-                SeccompProfile,
-                RunAsNonRoot,
-            ],
+            harden: vec![AllowPrivilegeEscalation, DropCapabilities, SeccompProfile, RunAsNonRoot],
             run_as_user: None,
         }
     }
@@ -155,9 +150,7 @@ impl<'a> Deserialize<'a> for TokenMode {
             mode if mode == "off" || mode == false => Ok(Self::Off),
             mode if mode == "warn" => Ok(Self::Warn),
             mode if mode == "enforce" => Ok(Self::Enforce),
-            mode => Err(D::Error::custom(format!(
-                "{mode} must be one of off, warn, enforce"
-            ))),
+            mode => Err(D::Error::custom(format!("{mode} must be one of off, warn, enforce"))),
         }
     }
 }
@@ -173,14 +166,8 @@ impl<'a, T: FromStr<Err: Display> + Default> Deserialize<'a> for Parsed<T> {
             Value::String(text) => text,
             other => other.to_string(),
         };
-        let parsed = if text.is_empty() {
-            Ok(T::default())
-        } else {
-            text.parse()
-        };
-        parsed
-            .map(Self)
-            .map_err(|cause| D::Error::custom(format!("{text:?} {cause}")))
+        let parsed = if text.is_empty() { Ok(T::default()) } else { text.parse() };
+        parsed.map(Self).map_err(|cause| D::Error::custom(format!("{text:?} {cause}")))
     }
 }
 
@@ -198,41 +185,14 @@ impl Config {
         check_kind(file)?;
         let config: Self = Unreadable::read(file)?;
         let exempt = &config.exemptions;
-        check_list(
-            "exemptions.usernames",
-            &exempt.usernames,
-            "a username",
-            |it| !it.is_empty(),
-        )?;
-        check_list(
-            "exemptions.namespaces",
-            &exempt.namespaces,
-            "a DNS label",
-            is_dns_label,
-        )?;
+        check_list("exemptions.usernames", &exempt.usernames, "a username", |it| !it.is_empty())?;
+        check_list("exemptions.namespaces", &exempt.namespaces, "a DNS label", is_dns_label)?;
         let classes = &exempt.runtime_classes;
-        check_list(
-            "exemptions.runtimeClasses",
-            classes,
-            "a DNS subdomain",
-            is_dns_subdomain,
-        )?;
+        check_list("exemptions.runtimeClasses", classes, "a DNS subdomain", is_dns_subdomain)?;
         let account = "a username such as system:serviceaccount:NAMESPACE:NAME";
-        check_list(
-            "tokens.agents",
-            &config.tokens.agents,
-            account,
-            is_service_account,
-        )?;
-        if config
-            .patches
-            .run_as_user
-            .is_some_and(|uid| !(1..=i32::MAX.into()).contains(&uid))
-        {
-            return Err(Unreadable::at(
-                "patches.runAsUser",
-                "must be from 1 to 2147483647",
-            ));
+        check_list("tokens.agents", &config.tokens.agents, account, is_service_account)?;
+        if config.patches.run_as_user.is_some_and(|uid| !(1..=i32::MAX.into()).contains(&uid)) {
+            return Err(Unreadable::at("patches.runAsUser", "must be from 1 to 2147483647"));
         }
         Ok(config)
     }
@@ -244,10 +204,7 @@ impl Config {
             (&it.audit, &it.audit_version),
             (&it.warn, &it.warn_version),
         ];
-        Policy(modes.map(|(level, version)| Standard {
-            level: level.0,
-            version: version.0,
-        }))
+        Policy(modes.map(|(level, version)| Standard { level: level.0, version: version.0 }))
     }
 
     pub fn namespace<'a>(
@@ -255,12 +212,7 @@ impl Config {
         name: &'a str,
         labels: impl IntoIterator<Item = (&'a str, &'a str)>,
     ) -> Namespace {
-        Namespace::new(
-            name,
-            labels.into_iter(),
-            self.defaults(),
-            self.manage == Manage::All,
-        )
+        Namespace::new(name, labels.into_iter(), self.defaults(), self.manage == Manage::All)
     }
 }
 
@@ -272,9 +224,7 @@ impl StaticExemptions {
             ("user", &self.usernames, user),
             ("runtimeClass", &self.runtime_classes, runtime_class),
         ];
-        let listed = lists
-            .into_iter()
-            .find(|(_, list, name)| list.iter().any(|it| it == name));
+        let listed = lists.into_iter().find(|(_, list, name)| list.iter().any(|it| it == name));
         listed.map(|(reason, ..)| reason)
     }
 }
@@ -297,10 +247,9 @@ fn check_kind(file: &Value) -> Result<(), Unreadable> {
         }
     };
     match file["apiVersion"].as_str() {
-        Some(given) if !versions.iter().any(|version| version == given) => Err(Unreadable::at(
-            "apiVersion",
-            &format!("must be {}", versions.join(" or ")),
-        )),
+        Some(given) if !versions.iter().any(|version| version == given) => {
+            Err(Unreadable::at("apiVersion", &format!("must be {}", versions.join(" or "))))
+        }
         _ => Ok(()),
     }
 }
@@ -325,8 +274,6 @@ fn check_list(
 }
 
 fn is_service_account(username: &str) -> bool {
-    let account = username
-        .strip_prefix("system:serviceaccount:")
-        .and_then(|it| it.split_once(':'));
+    let account = username.strip_prefix("system:serviceaccount:").and_then(|it| it.split_once(':'));
     account.is_some_and(|(namespace, name)| is_dns_label(namespace) && is_dns_subdomain(name))
 }

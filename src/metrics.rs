@@ -22,7 +22,8 @@ type Labels<const N: usize> = [(&'static str, &'static str); N];
 type Counters<const N: usize> = Family<Labels<N>, Counter>;
 type Gauges = Family<[(&'static str, String); 1], Gauge<f64, AtomicU64>>;
 
-const SECONDS: [f64; 12] = [0.000_05, 0.000_1, 0.000_25, 0.000_5, 0.001, 0.002_5, 0.01, 0.05, 0.25, 1.0, 2.5, 5.0];
+const SECONDS: [f64; 12] =
+    [0.000_05, 0.000_1, 0.000_25, 0.000_5, 0.001, 0.002_5, 0.01, 0.05, 0.25, 1.0, 2.5, 5.0];
 
 pub struct Metrics {
     registry: Registry,
@@ -52,13 +53,33 @@ impl Metrics {
         let histogram: fn() -> Histogram = || Histogram::new(SECONDS);
         Self {
             reviews: add(all, "reviews", "Reviews answered", Family::default()),
-            durations: add(all, "review_duration_seconds", "Time from a review's last byte to its reply", Family::new_with_constructor(histogram)),
+            durations: add(
+                all,
+                "review_duration_seconds",
+                "Time from a review's last byte to its reply",
+                Family::new_with_constructor(histogram),
+            ),
             evaluations: add(all, "evaluations", "Pod Security evaluations", Family::default()),
-            static_exemptions: add(all, "static_exemptions", "Requests that the configuration exempts", Family::default()),
+            static_exemptions: add(
+                all,
+                "static_exemptions",
+                "Requests that the configuration exempts",
+                Family::default(),
+            ),
             errors: add(all, "errors", "Requests that met an error", Family::default()),
             patches: add(all, "patches", "Fields patched", Family::default()),
-            token_requests: add(all, "token_requests", "TokenRequests of nodes and agents, by the rule broken", Family::default()),
-            lowerings: add(all, "namespaces_lowered", "Times that a namespace was lowered", Counter::default()),
+            token_requests: add(
+                all,
+                "token_requests",
+                "TokenRequests of nodes and agents, by the rule broken",
+                Family::default(),
+            ),
+            lowerings: add(
+                all,
+                "namespaces_lowered",
+                "Times that a namespace was lowered",
+                Counter::default(),
+            ),
             uses: Mutex::default(),
             versions: (0..=Release::NEWEST.0).map(|minor| &*format!("v1.{minor}").leak()).collect(),
             registry,
@@ -69,26 +90,50 @@ impl Metrics {
         self.errors.get_or_create(&[("reason", reason)]).inc();
     }
 
-    pub fn review(&self, route: &'static str, request: &Request, reply: &Reply, snapshot: &Snapshot, took: Duration) {
+    pub fn review(
+        &self,
+        route: &'static str,
+        request: &Request,
+        reply: &Reply,
+        snapshot: &Snapshot,
+        took: Duration,
+    ) {
         let (resource, outcome) = (request.resource(), &reply.outcome);
         let decision = match (reply.denial(), reply.has_patch()) {
             (Some(_), _) => "deny",
             (None, true) => "patch",
             (None, false) => "allow",
         };
-        self.reviews.get_or_create(&[("route", route), ("resource", resource.name()), ("decision", decision)]).inc();
+        self.reviews
+            .get_or_create(&[
+                ("route", route),
+                ("resource", resource.name()),
+                ("decision", decision),
+            ])
+            .inc();
         self.durations.get_or_create(&[("route", route)]).observe(took.as_secs_f64());
 
-        let operation = ("request_operation", if request.is(Operation::Create) { "create" } else { "update" });
+        let operation =
+            ("request_operation", if request.is(Operation::Create) { "create" } else { "update" });
         let resource = ("resource", if resource == Resource::Pod { "pod" } else { "controller" });
-        let known = ["", "ephemeralcontainers", "resize"].into_iter().find(|it| request.sub_resource == *it);
+        let known = ["", "ephemeralcontainers", "resize"]
+            .into_iter()
+            .find(|it| request.sub_resource == *it);
         let subresource = ("subresource", known.unwrap_or("other"));
         for (mode, evaluation) in Mode::ALL.into_iter().zip(outcome.evaluations) {
             if let Some((standard, passed)) = evaluation {
                 let decision = ("decision", if passed { "allow" } else { "deny" });
                 let level = ("policy_level", standard.level.name());
                 let version = ("policy_version", self.version(standard, snapshot.release()));
-                let labels = [decision, level, version, ("mode", mode.name()), operation, resource, subresource];
+                let labels = [
+                    decision,
+                    level,
+                    version,
+                    ("mode", mode.name()),
+                    operation,
+                    resource,
+                    subresource,
+                ];
                 self.evaluations.get_or_create(&labels).inc();
             }
         }
@@ -102,7 +147,11 @@ impl Metrics {
             self.patches.get_or_create(&[("patch", kind.name())]).inc();
         }
         if let Some(rule) = outcome.token_rule {
-            let mode = if snapshot.config().tokens.mode == TokenMode::Enforce { "enforce" } else { "warn" };
+            let mode = if snapshot.config().tokens.mode == TokenMode::Enforce {
+                "enforce"
+            } else {
+                "warn"
+            };
             self.token_requests.get_or_create(&[("mode", mode), ("rule", rule)]).inc();
         }
         if outcome.is_lowering {
@@ -139,7 +188,8 @@ impl Metrics {
         set(&build, "version", env!("CARGO_PKG_VERSION"), 1.0);
         if let Some(expiry) = certificate_expiry {
             let help = "When the serving certificate expires";
-            add(&mut state, "certificate_expiry_timestamp_seconds", help, <Gauge>::default()).set(expiry.as_second());
+            add(&mut state, "certificate_expiry_timestamp_seconds", help, <Gauge>::default())
+                .set(expiry.as_second());
         }
         let help = "How long a watch has been broken; 0 while it is healthy";
         let ages = add(&mut state, "snapshot_age_seconds", help, Gauges::default());
@@ -154,9 +204,15 @@ impl Metrics {
         set(&states, "state", "expired", expired as f64);
         set(&states, "state", "invalid", snapshot.unreadable_exemptions() as f64);
         let help = "When an exemption expires";
-        let expiries = add(&mut state, "exemption_expiry_timestamp_seconds", help, Gauges::default());
+        let expiries =
+            add(&mut state, "exemption_expiry_timestamp_seconds", help, Gauges::default());
         let help = "Admitted pod requests that an exemption excused something in";
-        let uses = add(&mut state, "exemption_uses", help, Family::<[(&str, String); 1], Counter>::default());
+        let uses = add(
+            &mut state,
+            "exemption_uses",
+            help,
+            Family::<[(&str, String); 1], Counter>::default(),
+        );
         let mut counted = self.uses.lock();
         let mut current = HashMap::new();
         for exemption in exemptions.iter() {
@@ -166,7 +222,8 @@ impl Metrics {
                 set(&expiries, "exemption", &label, expires.as_second() as f64);
             }
             current.extend(counted.remove_entry(&exemption.name));
-            uses.get_or_create(&[("exemption", label)]).inc_by(current.get(&exemption.name).copied().unwrap_or(0));
+            uses.get_or_create(&[("exemption", label)])
+                .inc_by(current.get(&exemption.name).copied().unwrap_or(0));
         }
         *counted = current;
         drop(counted);

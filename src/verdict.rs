@@ -34,14 +34,7 @@ impl<'a> Judge<'a> {
         release: Release,
         now: Timestamp,
     ) -> Self {
-        Self {
-            namespace,
-            topology,
-            release,
-            now,
-            exemptions,
-            in_namespace: OnceCell::new(),
-        }
+        Self { namespace, topology, release, now, exemptions, in_namespace: OnceCell::new() }
     }
 
     pub fn pod_security<'p>(&'p self, pod: &'p Pod<'p>, standard: Standard) -> Verdict<'p> {
@@ -65,19 +58,12 @@ impl<'a> Judge<'a> {
     }
 
     pub fn excuse<'p>(&'p self, pod: &'p Pod<'p>, findings: Vec<Finding<'p>>) -> Verdict<'p> {
-        let mut verdict = Verdict {
-            open: findings,
-            excused: Vec::new(),
-        };
+        let mut verdict = Verdict { open: findings, excused: Vec::new() };
         if !verdict.open.is_empty() {
             let applying: Vec<&Exemption> = self.applying_to(pod).collect();
             verdict.open.retain(|finding| {
-                let excuse = applying
-                    .iter()
-                    .find(|exemption| exemption.allows(pod, finding));
-                verdict
-                    .excused
-                    .extend(excuse.map(|exemption| (finding.clone(), *exemption)));
+                let excuse = applying.iter().find(|exemption| exemption.allows(pod, finding));
+                verdict.excused.extend(excuse.map(|exemption| (finding.clone(), *exemption)));
                 excuse.is_none()
             });
         }
@@ -86,34 +72,23 @@ impl<'a> Judge<'a> {
 
     /// Whether an exemption for this pod has any entry for the control.
     pub fn has_exemption_for(&self, pod: &Pod, control: &Control) -> bool {
-        self.applying_to(pod)
-            .flat_map(Exemption::entries)
-            .any(|entry| entry.control == control)
+        self.applying_to(pod).flat_map(Exemption::entries).any(|entry| entry.control == control)
     }
 
     /// Why the namespace's nearest exemptions did not excuse what is open.
     pub fn near_misses(&self, pod: &Pod, verdict: &Verdict) -> Vec<String> {
         let exemptions: Vec<&Exemption> = self.exemptions().collect();
-        near_misses(
-            &exemptions,
-            &verdict.exemptions(),
-            pod,
-            &verdict.open,
-            self.now,
-        )
+        near_misses(&exemptions, &verdict.exemptions(), pod, &verdict.open, self.now)
     }
 
     /// The exemptions in force for a pod.
     pub fn applying_to(&self, pod: &Pod) -> impl Iterator<Item = &'a Exemption> {
-        self.exemptions()
-            .filter(move |it| it.applies_to(pod, self.now))
+        self.exemptions().filter(move |it| it.applies_to(pod, self.now))
     }
 
     fn exemptions(&self) -> impl Iterator<Item = &'a Exemption> {
         let all = self.exemptions;
-        let positions = self
-            .in_namespace
-            .get_or_init(|| all.positions_in(self.namespace));
+        let positions = self.in_namespace.get_or_init(|| all.positions_in(self.namespace));
         positions.iter().map(move |position| all.at(*position))
     }
 }
@@ -126,12 +101,7 @@ impl<'a> Verdict<'a> {
 
     /// The exemptions that excused something, by name.
     pub fn exemptions(&self) -> Vec<&'a Exemption> {
-        distinct(
-            self.excused
-                .iter()
-                .map(|(_, exemption)| *exemption)
-                .collect(),
-        )
+        distinct(self.excused.iter().map(|(_, exemption)| *exemption).collect())
     }
 }
 

@@ -37,21 +37,13 @@ pub struct Assessment<'a> {
 
 impl<'a> Assessment<'a> {
     pub fn is_allowed(&self) -> bool {
-        self.verdict
-            .open
-            .iter()
-            .all(|finding| finding.severity == Severity::Warning)
+        self.verdict.open.iter().all(|finding| finding.severity == Severity::Warning)
     }
 
     /// What is open, then what is excused.
     pub fn findings(&self) -> impl Iterator<Item = (&Finding<'a>, Option<&'a Exemption>)> {
         let open = self.verdict.open.iter().map(|finding| (finding, None));
-        open.chain(
-            self.verdict
-                .excused
-                .iter()
-                .map(|(finding, by)| (finding, Some(*by))),
-        )
+        open.chain(self.verdict.excused.iter().map(|(finding, by)| (finding, Some(*by))))
     }
 }
 
@@ -60,11 +52,7 @@ pub fn assess<'a>(workload: &'a Workload<'a>, config: &Config, judge: &'a Judge)
     let (pod, namespace) = (&workload.pod, judge.namespace);
     let mut standard = namespace.enforced();
     if let Some(reason) = static_exemption(workload, config, judge) {
-        return Assessment {
-            standard,
-            static_exemption: Some(reason),
-            ..Assessment::default()
-        };
+        return Assessment { standard, static_exemption: Some(reason), ..Assessment::default() };
     }
     let mut verdict = judge.pod_security(pod, standard);
     let mut near_misses = Vec::new();
@@ -77,42 +65,25 @@ pub fn assess<'a>(workload: &'a Workload<'a>, config: &Config, judge: &'a Judge)
         near_misses.extend(
             shadows.map(|(name, cure)| format!("exemption \"{name}\" is shadowed: {cure}")),
         );
-        (standard, verdict) = (
-            floor,
-            Verdict {
-                open: open.to_vec(),
-                excused: Vec::new(),
-            },
-        );
+        (standard, verdict) = (floor, Verdict { open: open.to_vec(), excused: Vec::new() });
     }
     let violation = verdict.violation(pod);
     let mut advisories = advisories(workload, judge);
     verdict.open.append(&mut advisories.open);
     verdict.excused.append(&mut advisories.excused);
-    Assessment {
-        standard,
-        violation,
-        verdict,
-        near_misses,
-        static_exemption: None,
-    }
+    Assessment { standard, violation, verdict, near_misses, static_exemption: None }
 }
 
 /// plimsoll's own findings. Only a managed namespace has errors among them.
 pub(super) fn advisories<'a>(workload: &'a Workload<'a>, judge: &'a Judge) -> Verdict<'a> {
     let mut verdict = judge.advisories(workload);
     if !judge.namespace.managed {
-        verdict
-            .open
-            .iter_mut()
-            .for_each(|finding| finding.severity = Severity::Warning);
+        verdict.open.iter_mut().for_each(|finding| finding.severity = Severity::Warning);
     }
     verdict
 }
 
 /// Controllers create pods under their own names, so no username applies.
 fn static_exemption(workload: &Workload, config: &Config, judge: &Judge) -> Option<&'static str> {
-    config
-        .exemptions
-        .reason(&judge.namespace.name, "", &workload.pod.spec.runtime_class)
+    config.exemptions.reason(&judge.namespace.name, "", &workload.pod.spec.runtime_class)
 }

@@ -14,7 +14,12 @@ use crate::standard::{LabelError, Namespace, Release};
 /// More than the API server stores in one object, and little enough to read whole.
 const MOST_BYTES: usize = 3 << 20;
 
-pub fn validate(request: &Request, namespaces: &[Arc<Namespace>], release: Release, now: Timestamp) -> Reply {
+pub fn validate(
+    request: &Request,
+    namespaces: &[Arc<Namespace>],
+    release: Release,
+    now: Timestamp,
+) -> Reply {
     let object = match read(&request.object) {
         Ok(object) => object,
         Err(error) => return Reply::unreadable("object", &error),
@@ -26,12 +31,19 @@ pub fn validate(request: &Request, namespaces: &[Arc<Namespace>], release: Relea
             return Reply::allow();
         }
         Err(Unreadable { path, cause }) => {
-            return Reply::invalid(GROUP, KIND, &request.name, &[LabelError { field: path, message: cause }]);
+            return Reply::invalid(
+                GROUP,
+                KIND,
+                &request.name,
+                &[LabelError { field: path, message: cause }],
+            );
         }
     };
     let mut reply = Reply::allow();
     if let Some(expires) = exemption.spec.expires.filter(|_| exemption.is_expired(now)) {
-        reply.warnings.advise(format_args!("spec.expires: it expired at {expires}, and excuses nothing"));
+        reply
+            .warnings
+            .advise(format_args!("spec.expires: it expired at {expires}, and excuses nothing"));
     }
     let matched = namespaces.iter().filter(|namespace| exemption.matches_namespace(namespace));
     let mut shadows: Vec<_> = matched.filter_map(|it| exemption.shadow_in(it, release)).collect();

@@ -22,7 +22,8 @@ pub struct ExistingPods {
 
 impl ExistingPods {
     pub fn add(&mut self, pod: &Pod, config: &Config, judge: &Judge) {
-        if config.exemptions.runtime_classes.iter().any(|class| pod.spec.runtime_class == &**class) {
+        if config.exemptions.runtime_classes.iter().any(|class| pod.spec.runtime_class == &**class)
+        {
             return;
         }
         self.total += 1;
@@ -31,7 +32,9 @@ impl ExistingPods {
         let judged = &mut self.judged[usize::from(is_replica)];
         if judged.len() < MOST_PODS {
             let open = judge.pod_security(pod, judge.namespace.enforced()).open;
-            judged.push((!open.is_empty()).then(|| (checks::reasons(pod, &open), pod.name().to_owned())));
+            judged.push(
+                (!open.is_empty()).then(|| (checks::reasons(pod, &open), pod.name().to_owned())),
+            );
         }
     }
 
@@ -54,7 +57,8 @@ impl ExistingPods {
                 "existing pods in namespace \"{name}\" violate the new PodSecurity enforce level \"{standard}\""
             ));
         }
-        let line = |(reasons, names): (String, Vec<String>)| match (names.iter().min(), names.len()) {
+        let line = |(reasons, names): (String, Vec<String>)| match (names.iter().min(), names.len())
+        {
             (Some(first), 1) if with_names => format!("{first}: {reasons}"),
             (Some(first), count) if with_names => {
                 format!("{first} (and {} other pod{}): {reasons}", count - 1, plural(count - 1))
@@ -67,7 +71,9 @@ impl ExistingPods {
     }
 
     pub fn warn_of_failure(reply: &mut Reply) {
-        reply.warnings.verbatim("failed to list pods while checking new PodSecurity enforce level".to_owned());
+        reply.warnings.verbatim(
+            "failed to list pods while checking new PodSecurity enforce level".to_owned(),
+        );
         reply.outcome.error = Some("pod_list");
     }
 }

@@ -44,7 +44,8 @@ impl<'a> Levels<'a> {
 
     pub fn would_violate(&mut self, mode: Mode) -> Option<String> {
         let standard = self.judge.namespace.applied[mode];
-        self.violation(mode).map(|violation| format!("would violate PodSecurity \"{standard}\": {violation}"))
+        self.violation(mode)
+            .map(|violation| format!("would violate PodSecurity \"{standard}\": {violation}"))
     }
 
     /// A denial is audited too, but not warned of.
@@ -89,7 +90,8 @@ impl<'a> Levels<'a> {
 /// Takes the errors out of plimsoll's own findings, as the reason for a denial.
 pub fn take_os_errors(prefix: &str, pod: &Pod, findings: &mut Vec<Finding>) -> Option<String> {
     const MOST_NAMED: usize = 10;
-    let errors: Vec<Finding> = findings.extract_if(.., |it| it.severity == Severity::Error).collect();
+    let errors: Vec<Finding> =
+        findings.extract_if(.., |it| it.severity == Severity::Error).collect();
     let lines = errors.iter().take(MOST_NAMED).map(|error| line(prefix, pod, error).to_string());
     (!errors.is_empty()).then(|| lines.collect::<Vec<_>>().join("; "))
 }

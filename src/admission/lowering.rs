@@ -41,9 +41,13 @@ impl Lowering {
         if let Some((from, to)) = moves.find(|(from, to)| from.drops_to(*to, release)) {
             return lowering(from, format!("lowers enforce from {from} to {to}"));
         }
-        let is_declared_open = |it: &Namespace| it.enforced().is_privileged() && it.has_label("enforce");
+        let is_declared_open =
+            |it: &Namespace| it.enforced().is_privileged() && it.has_label("enforce");
         if is_declared_open(new) && !is_declared_open(old) {
-            return lowering(old.enforced(), "makes the namespace explicitly privileged".to_owned());
+            return lowering(
+                old.enforced(),
+                "makes the namespace explicitly privileged".to_owned(),
+            );
         }
         let mut matched = exemptions.in_namespace(new).into_iter();
         let gained = matched.find(|it| !it.is_expired(now) && !it.matches_namespace(old))?;
@@ -51,7 +55,13 @@ impl Lowering {
     }
 
     /// Whether `record` tells of this lowering, by this user, within `tolerance` of now.
-    pub fn is_told_by(&self, record: Record, user: &str, now: Timestamp, tolerance: SignedDuration) -> bool {
+    pub fn is_told_by(
+        &self,
+        record: Record,
+        user: &str,
+        now: Timestamp,
+        tolerance: SignedDuration,
+    ) -> bool {
         let [by, at, from] = record;
         let at = at.and_then(|at| at.parse::<Timestamp>().ok());
         by == Some(user)

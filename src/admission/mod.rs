@@ -1,8 +1,8 @@
 //! From a review to its reply. Nothing here waits: what a decision needs is fetched before it.
 
 mod assess;
-pub mod existing_pods;
 pub mod exemptions;
+pub mod existing_pods;
 mod levels;
 mod lowering;
 pub mod namespaces;

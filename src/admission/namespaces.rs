@@ -46,7 +46,8 @@ impl<'r> NamespaceReview<'r> {
     ) -> Result<Self, Box<Reply>> {
         let metadata_of = |which, object: &'r Object<'r>| {
             let missing = || Unreadable::at("metadata", "is missing");
-            let metadata = object.read().and_then(|it: NamespaceObject| it.metadata.ok_or_else(missing));
+            let metadata =
+                object.read().and_then(|it: NamespaceObject| it.metadata.ok_or_else(missing));
             metadata.map_err(|error| Box::new(Reply::unreadable(which, &error)))
         };
         let metadata = metadata_of("object", &request.object)?;
@@ -133,13 +134,19 @@ impl<'r> NamespaceReview<'r> {
                 "this {what}, which needs the verb \"lower\" on namespaces.plimsoll.dev; user \"{user}\" does not have it"
             ));
         }
-        let has_reason = self.metadata.annotation(REASON_KEY).is_some_and(|it| !it.trim().is_empty());
+        let has_reason =
+            self.metadata.annotation(REASON_KEY).is_some_and(|it| !it.trim().is_empty());
         (self.config.namespaces.require_reason && !has_reason)
             .then(|| format!("this {what}, which needs a reason in the annotation {REASON_KEY}"))
     }
 
     fn is_recorded(&self, lowering: &Lowering) -> bool {
-        lowering.is_told_by(record_of(&self.metadata), &self.request.user.name, self.now, CLOCK_SKEW)
+        lowering.is_told_by(
+            record_of(&self.metadata),
+            &self.request.user.name,
+            self.now,
+            CLOCK_SKEW,
+        )
     }
 
     /// The built-in looks at no subresource.
@@ -154,17 +161,24 @@ impl<'r> NamespaceReview<'r> {
     /// As upstream, any change of version counts.
     fn tightens(&self) -> bool {
         let (old, new) = (self.old.enforced(), self.new.applied[Mode::Enforce]);
-        self.is_whole() && !new.is_privileged() && (new.version != old.version || new.level > old.level)
+        self.is_whole()
+            && !new.is_privileged()
+            && (new.version != old.version || new.level > old.level)
     }
 
     fn exempt_warning(&self) -> Option<String> {
         let (policy, defaults) = (self.new.applied, self.config.defaults());
         let is_default = |mode: &Mode| {
-            policy[*mode] == defaults[*mode] || (policy[*mode].is_privileged() && defaults[*mode].is_privileged())
+            policy[*mode] == defaults[*mode]
+                || (policy[*mode].is_privileged() && defaults[*mode].is_privileged())
         };
-        let is_labelled = |mode: &Mode| self.new.has_label(mode.name()) || self.new.has_label(mode.version_key());
-        let ignored = Mode::ALL.into_iter().filter(|mode| !policy[*mode].is_privileged() && is_labelled(mode));
-        let ignored: Vec<String> = ignored.map(|mode| format!("{}={}", mode.name(), policy[mode])).collect();
+        let is_labelled =
+            |mode: &Mode| self.new.has_label(mode.name()) || self.new.has_label(mode.version_key());
+        let ignored = Mode::ALL
+            .into_iter()
+            .filter(|mode| !policy[*mode].is_privileged() && is_labelled(mode));
+        let ignored: Vec<String> =
+            ignored.map(|mode| format!("{}={}", mode.name(), policy[mode])).collect();
         (!ignored.is_empty() && !Mode::ALL.iter().all(is_default)).then(|| {
             let (name, ignored) = (&self.new.name, ignored.join(", "));
             format!("namespace \"{name}\" is exempt from Pod Security, and the policy ({ignored}) will be ignored")

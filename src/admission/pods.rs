@@ -67,7 +67,9 @@ impl<'a> PodReview<'a> {
         reply.warnings.is_mutating = true;
         let mut patch = match &self.added {
             None => patch::new_pod(&mut self.workload, &config.patches, judge),
-            Some(added) => patch::debug_containers(&mut self.workload.pod, added, &config.patches, judge),
+            Some(added) => {
+                patch::debug_containers(&mut self.workload.pod, added, &config.patches, judge)
+            }
         };
         let pod = &self.workload.pod;
         match &self.added {
@@ -76,7 +78,9 @@ impl<'a> PodReview<'a> {
             Some(_) if patch.changes.is_empty() => {}
             Some(_) => {
                 let done = patch.labels().join(", ");
-                reply.warnings.advise(format_args!("spec.ephemeralContainers: plimsoll patched {done}"));
+                reply
+                    .warnings
+                    .advise(format_args!("spec.ephemeralContainers: plimsoll patched {done}"));
             }
         }
         reply.warnings.patch("", pod, &patch);
@@ -107,13 +111,16 @@ impl<'a> PodReview<'a> {
         levels.audit_and_warn(&mut reply);
 
         let mut own = self.own_findings(judge);
-        if reply.denial.is_none() && let Some(why) = take_os_errors("", pod, &mut own.open) {
+        if reply.denial.is_none()
+            && let Some(why) = take_os_errors("", pod, &mut own.open)
+        {
             reply.forbid("pods", name, &why);
         }
         if reply.denial.is_none() {
             let used = levels.note_exemptions(&own, &mut reply);
             if !request.dry_run {
-                reply.outcome.uses = used.iter().map(|it| use_of(it, &namespace.name, pod)).collect();
+                reply.outcome.uses =
+                    used.iter().map(|it| use_of(it, &namespace.name, pod)).collect();
             }
         }
         reply.warnings.findings("", pod, &own.open);
@@ -124,7 +131,8 @@ impl<'a> PodReview<'a> {
     fn own_findings<'j>(&'j self, judge: &'j Judge) -> Verdict<'j> {
         let mut verdict = advisories(&self.workload, judge);
         if let Some(added) = &self.added {
-            let is_new = |it: &Finding| it.container().is_some_and(|at| added.binary_search(&at).is_ok());
+            let is_new =
+                |it: &Finding| it.container().is_some_and(|at| added.binary_search(&at).is_ok());
             verdict.open.retain(is_new);
             verdict.excused.retain(|(finding, _)| is_new(finding));
         }
@@ -136,7 +144,11 @@ pub(super) fn readable<T>(which: &str, read: Result<T, Unreadable>) -> ControlFl
     read.map_or_else(|error| Break(Reply::unreadable(which, &error)), Continue)
 }
 
-pub(super) fn unless_exempt(request: &Request, config: &Config, runtime_class: &str) -> ControlFlow<Reply> {
+pub(super) fn unless_exempt(
+    request: &Request,
+    config: &Config,
+    runtime_class: &str,
+) -> ControlFlow<Reply> {
     let reason = config.exemptions.reason(&request.namespace, &request.user.name, runtime_class);
     reason.map_or(Continue(()), |reason| Break(Reply::statically_exempt(reason)))
 }
@@ -155,7 +167,8 @@ fn is_significant(new: &Pod, old: &Pod) -> bool {
 
 fn use_of(exemption: &Exemption, namespace: &str, pod: &Pod) -> Use {
     let owner = pod.metadata.as_ref().and_then(|metadata| metadata.controller());
-    let (mut kind, mut name) = owner.map_or(("Pod", pod.name()), |owner| (&owner.kind, &owner.name));
+    let (mut kind, mut name) =
+        owner.map_or(("Pod", pod.name()), |owner| (&owner.kind, &owner.name));
     // Every rollout has a new ReplicaSet, named after its Deployment.
     let hash = pod.label("pod-template-hash").filter(|_| kind == "ReplicaSet");
     if let Some(deployment) = hash.and_then(|hash| name.strip_suffix(hash)?.strip_suffix('-')) {

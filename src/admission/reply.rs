@@ -115,13 +115,22 @@ impl Reply {
         self.deny(403, "Forbidden", message, Some(Details::of(resource, name)));
     }
 
-    pub(super) fn invalid(group: &'static str, kind: &'static str, name: &str, errors: &[LabelError]) -> Self {
+    pub(super) fn invalid(
+        group: &'static str,
+        kind: &'static str,
+        name: &str,
+        errors: &[LabelError],
+    ) -> Self {
         let cause = |error: &LabelError| Cause {
             reason: "FieldValueInvalid",
             message: error.message.clone(),
             field: error.field.clone(),
         };
-        let details = Details { group, causes: errors.iter().map(cause).collect(), ..Details::of(kind, name) };
+        let details = Details {
+            group,
+            causes: errors.iter().map(cause).collect(),
+            ..Details::of(kind, name)
+        };
         let message = format!("{kind} {} is invalid: {}", GoQuoted(name), aggregate(errors));
         let mut reply = Self::default();
         reply.deny(422, "Invalid", message, Some(details));
@@ -178,7 +187,10 @@ impl Reply {
             audit_annotations: &'a [(&'static str, String)],
         }
 
-        fn as_map<S: serde::Serializer>(pairs: &[(&str, String)], out: S) -> Result<S::Ok, S::Error> {
+        fn as_map<S: serde::Serializer>(
+            pairs: &[(&str, String)],
+            out: S,
+        ) -> Result<S::Ok, S::Error> {
             out.collect_map(pairs.iter().map(|(key, value)| (key, value)))
         }
 
@@ -193,7 +205,8 @@ impl Reply {
             audit_annotations: &self.audit,
         };
         let mut json = Vec::with_capacity(1024);
-        let review = Review { api_version: "admission.k8s.io/v1", kind: "AdmissionReview", response };
+        let review =
+            Review { api_version: "admission.k8s.io/v1", kind: "AdmissionReview", response };
         serde_json::to_writer(&mut json, &review).map(|()| json)
     }
 }

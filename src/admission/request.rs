@@ -9,7 +9,9 @@ use serde::de::{self, Deserialize, Deserializer, IgnoredAny, MapAccess, Visitor}
 use serde_json::value::RawValue;
 
 use crate::exemption;
-use crate::pod::{Controller, List, Map, Pod, Text, Unreadable, Workload, WorkloadKind, bounded, view};
+use crate::pod::{
+    Controller, List, Map, Pod, Text, Unreadable, Workload, WorkloadKind, bounded, view,
+};
 
 /// No Kubernetes object comes near this.
 const MAX_NESTING: usize = 1000;
@@ -81,8 +83,12 @@ impl<'a> Object<'a> {
         match self {
             Self::Text(text) => Unreadable::read_text(text.get()),
             Self::Absent => Err(Unreadable::at("", "the review has none")),
-            Self::TooDeep => Err(Unreadable::at("", &format!("nested deeper than {MAX_NESTING} levels"))),
-            Self::Pod(_) | Self::Controller(_) => Err(Unreadable::at("", "its kind does not fit the resource")),
+            Self::TooDeep => {
+                Err(Unreadable::at("", &format!("nested deeper than {MAX_NESTING} levels")))
+            }
+            Self::Pod(_) | Self::Controller(_) => {
+                Err(Unreadable::at("", "its kind does not fit the resource"))
+            }
         }
     }
 
@@ -94,7 +100,10 @@ impl<'a> Object<'a> {
         Workload::new(WorkloadKind::Pod, pod)
     }
 
-    pub fn take_workload(&mut self, kind: WorkloadKind) -> Result<Option<Workload<'a>>, Unreadable> {
+    pub fn take_workload(
+        &mut self,
+        kind: WorkloadKind,
+    ) -> Result<Option<Workload<'a>>, Unreadable> {
         let controller = match std::mem::take(self) {
             Self::Controller(controller) => *controller,
             other => other.read()?,
@@ -135,15 +144,19 @@ impl<'a> Request<'a> {
     }
 
     fn read<const EAGER: bool>(body: &'a str) -> Result<Self, NotAReview> {
-        let review: Review<EAGER> =
-            bounded(|| serde_json::from_str(body)).map_err(|error| NotAReview(error.to_string()))?;
+        let review: Review<EAGER> = bounded(|| serde_json::from_str(body))
+            .map_err(|error| NotAReview(error.to_string()))?;
         let refuse = |cause: &str| Err(NotAReview(cause.to_owned()));
         match review.request {
             _ if review.kind != "AdmissionReview" => refuse("kind must be AdmissionReview"),
-            _ if review.api_version != "admission.k8s.io/v1" => refuse("apiVersion must be admission.k8s.io/v1"),
+            _ if review.api_version != "admission.k8s.io/v1" => {
+                refuse("apiVersion must be admission.k8s.io/v1")
+            }
             None => refuse("request is missing"),
             Some(Envelope(it)) if it.uid.is_empty() => refuse("request.uid is missing"),
-            Some(Envelope(it)) if it.resource.resource.is_empty() => refuse("request.resource is missing"),
+            Some(Envelope(it)) if it.resource.resource.is_empty() => {
+                refuse("request.resource is missing")
+            }
             Some(Envelope(it)) if it.operation.is_none() => refuse("request.operation is missing"),
             Some(Envelope(request)) => Ok(Self { body, ..request }),
         }
@@ -160,7 +173,8 @@ impl<'a> Request<'a> {
             // Any other subresource, a future one too, is judged as an update of the pod.
             (
                 Some(WorkloadKind::Pod),
-                "exec" | "attach" | "binding" | "eviction" | "log" | "portforward" | "proxy" | "status",
+                "exec" | "attach" | "binding" | "eviction" | "log" | "portforward" | "proxy"
+                | "status",
             ) => Resource::Other,
             (Some(WorkloadKind::Pod), _) => Resource::Pod,
             (Some(kind), "") => Resource::Workload(kind),
@@ -224,7 +238,9 @@ impl<'a, const EAGER: bool> Visitor<'a> for Fields<EAGER> {
     }
 
     fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<Request<'a>, M::Error> {
-        fn value<'a, T: Deserialize<'a> + Default, M: MapAccess<'a>>(map: &mut M) -> Result<T, M::Error> {
+        fn value<'a, T: Deserialize<'a> + Default, M: MapAccess<'a>>(
+            map: &mut M,
+        ) -> Result<T, M::Error> {
             map.next_value::<Option<T>>().map(Option::unwrap_or_default)
         }
         let mut request = Request::default();
@@ -252,7 +268,11 @@ impl<'a, const EAGER: bool> Visitor<'a> for Fields<EAGER> {
 }
 
 impl<const EAGER: bool> Fields<EAGER> {
-    fn object<'a, M: MapAccess<'a>>(map: &mut M, kind: &Type, is_new: bool) -> Result<Object<'a>, M::Error> {
+    fn object<'a, M: MapAccess<'a>>(
+        map: &mut M,
+        kind: &Type,
+        is_new: bool,
+    ) -> Result<Object<'a>, M::Error> {
         let is_named = |it: &WorkloadKind| EAGER && kind.kind == it.name();
         let object = match WorkloadKind::ALL.into_iter().find(is_named) {
             Some(WorkloadKind::Pod) => map.next_value::<Option<_>>()?.map(Object::Pod),

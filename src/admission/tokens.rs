@@ -27,7 +27,8 @@ pub fn caller<'r>(request: &'r Request, config: &Tokens) -> Option<Caller<'r>> {
         Some([node]) => Some(&**node),
         _ => None,
     };
-    Caller::identify(&user.name, &user.groups, node, config).filter(|_| config.mode != TokenMode::Off)
+    Caller::identify(&user.name, &user.groups, node, config)
+        .filter(|_| config.mode != TokenMode::Off)
 }
 
 pub fn spec<'a>(request: &Request<'a>) -> Result<TokenSpec<'a>, Unreadable> {
@@ -41,7 +42,9 @@ pub fn reply(request: &Request, mode: TokenMode, judged: Result<(), Refusal>) ->
     let (rule, why) = match &judged {
         Ok(()) => ("ok", String::new()),
         Err(Refusal::Broken(it)) => (it.rule(), format!("token rule {}: {it}", it.rule())),
-        Err(Refusal::Undecided(cause)) => ("undecided", format!("the token rules could not be checked: {cause}")),
+        Err(Refusal::Undecided(cause)) => {
+            ("undecided", format!("the token rules could not be checked: {cause}"))
+        }
     };
     let why = shortened(&why, 512);
     reply.outcome.token_rule = Some(rule);
@@ -50,7 +53,9 @@ pub fn reply(request: &Request, mode: TokenMode, judged: Result<(), Refusal>) ->
     };
     reply.audit.push(("token", why.to_owned()));
     match (mode, refusal) {
-        (TokenMode::Enforce, Refusal::Broken(_)) => reply.forbid("serviceaccounts", &request.name, why),
+        (TokenMode::Enforce, Refusal::Broken(_)) => {
+            reply.forbid("serviceaccounts", &request.name, why)
+        }
         (TokenMode::Enforce, Refusal::Undecided(_)) => {
             reply.deny_for_now("serviceaccounts", &request.name, format!("{why}; try again"));
         }

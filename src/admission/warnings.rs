@@ -61,10 +61,14 @@ impl Warnings {
             let path = change.path;
             match change.kind {
                 PatchKind::RemoveForeignField => {
-                    self.advise(format_args!("{prefix}{path}: {removed}, as it has no effect on {os}"));
+                    self.advise(format_args!(
+                        "{prefix}{path}: {removed}, as it has no effect on {os}"
+                    ));
                 }
                 PatchKind::WithdrawFsGroup => {
-                    self.advise(format_args!("{prefix}{path}: {removed} again, as it could harm a volume"));
+                    self.advise(format_args!(
+                        "{prefix}{path}: {removed} again, as it could harm a volume"
+                    ));
                 }
                 _ => {}
             }
@@ -98,7 +102,8 @@ impl Warnings {
             }
         }
         if left_out > 0 {
-            let rest = format!("{left_out} more not shown; `plimsoll check --patched` lists all findings");
+            let rest =
+                format!("{left_out} more not shown; `plimsoll check --patched` lists all findings");
             lines.extend(Some(rest).filter(|rest| total + length(rest) <= REQUEST_BUDGET));
         }
         lines

@@ -17,7 +17,11 @@ use crate::standard::Mode;
 use crate::verdict::Judge;
 
 /// Breaks with the reply where the namespace has no say in it.
-pub fn read<'a>(kind: WorkloadKind, request: &mut Request<'a>, config: &Config) -> ControlFlow<Reply, Workload<'a>> {
+pub fn read<'a>(
+    kind: WorkloadKind,
+    request: &mut Request<'a>,
+    config: &Config,
+) -> ControlFlow<Reply, Workload<'a>> {
     let Some(workload) = readable("object", request.object.take_workload(kind))? else {
         return Break(Reply::allow());
     };
@@ -25,7 +29,12 @@ pub fn read<'a>(kind: WorkloadKind, request: &mut Request<'a>, config: &Config) 
     Continue(workload)
 }
 
-pub fn validate(mut workload: Workload, request: &Request, config: &Config, judge: &Judge) -> Reply {
+pub fn validate(
+    mut workload: Workload,
+    request: &Request,
+    config: &Config,
+    judge: &Judge,
+) -> Reply {
     let patch = produce(&mut workload, judge.namespace.managed, config, judge);
     let (kind, pod) = (workload.kind, &workload.pod);
     let prefix = kind.path_prefix();
@@ -38,7 +47,11 @@ pub fn validate(mut workload: Workload, request: &Request, config: &Config, judg
     if is_refused && config.workloads == Workloads::Deny && changes_template(kind, request) {
         let why = violation.or_else(|| take_os_errors(&prefix, pod, &mut own.open));
         let why: Vec<String> = why.into_iter().chain(levels.near_misses.drain(..)).collect();
-        reply.forbid(kind.resource(), &request.name, &format!("its pods would be refused: {}", why.join("; ")));
+        reply.forbid(
+            kind.resource(),
+            &request.name,
+            &format!("its pods would be refused: {}", why.join("; ")),
+        );
     } else if let Some(violation) = violation {
         reply.warnings.verbatim(violation);
     }

@@ -34,10 +34,7 @@ pub enum Values {
 
 impl Control {
     pub fn named(name: &str) -> Option<&'static Self> {
-        super::CONTROLS
-            .iter()
-            .copied()
-            .find(|control| control.name == name)
+        super::CONTROLS.iter().copied().find(|control| control.name == name)
     }
 
     /// The control that a mistyped name was probably meant to be.
@@ -45,9 +42,7 @@ impl Control {
         let name = name.to_lowercase();
         let likeness = |it: &Self| strsim::jaro_winkler(&name, &it.name.to_lowercase());
         let controls = super::CONTROLS.iter().copied();
-        controls
-            .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
-            .filter(|it| likeness(it) > 0.8)
+        controls.max_by(|a, b| likeness(a).total_cmp(&likeness(b))).filter(|it| likeness(it) > 0.8)
     }
 }
 

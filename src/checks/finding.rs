@@ -64,10 +64,7 @@ impl<'a> Finding<'a> {
     }
 
     pub(super) fn fatal(self) -> Self {
-        Self {
-            severity: Severity::Error,
-            ..self
-        }
+        Self { severity: Severity::Error, ..self }
     }
 
     pub(super) fn value(&mut self, value: impl Into<Cow<'a, str>>) -> &mut Self {
@@ -101,9 +98,9 @@ impl<'a> Finding<'a> {
         let containers = pod.containers().map(|(_, container)| container);
         match (self.path.scope, self.reach) {
             (Scope::Container(at), _) => vec![pod.container(at)],
-            (Scope::Volume(index), _) => containers
-                .filter(|it| it.uses_volume(&pod.spec.volumes[index].name))
-                .collect(),
+            (Scope::Volume(index), _) => {
+                containers.filter(|it| it.uses_volume(&pod.spec.volumes[index].name)).collect()
+            }
             (_, Reach::Scope) => containers.collect(),
             (_, Reach::UnlessOverridden(overrides)) => {
                 containers.filter(|it| !overrides(it.security())).collect()
@@ -117,9 +114,7 @@ impl<'a> Finding<'a> {
         let Scope::Volume(index) = self.path.scope else {
             return false;
         };
-        let mut mounts = pod
-            .containers()
-            .flat_map(|(_, container)| container.mounts.iter());
+        let mut mounts = pod.containers().flat_map(|(_, container)| container.mounts.iter());
         mounts.all(|mount| mount.read_only || mount.name != pod.spec.volumes[index].name)
     }
 
@@ -151,7 +146,6 @@ impl<'a> Findings<'_, 'a> {
         control: &'static Control,
         path: FieldPath<'a>,
     ) -> &mut Finding<'a> {
-        self.list
-            .push_mut(Finding::error(control, path, Words::Of(self.check)))
+        self.list.push_mut(Finding::error(control, path, Words::Of(self.check)))
     }
 }

@@ -102,15 +102,8 @@ impl Rules {
 
 impl Check {
     fn sentence(&self, pod: &Pod, findings: &[Finding]) -> String {
-        let offenders = Offenders {
-            pod,
-            findings: findings.iter().collect(),
-        };
-        format!(
-            "{} ({})",
-            (self.reason)(&offenders),
-            (self.detail)(&offenders)
-        )
+        let offenders = Offenders { pod, findings: findings.iter().collect() };
+        format!("{} ({})", (self.reason)(&offenders), (self.detail)(&offenders))
     }
 }
 
@@ -120,28 +113,15 @@ pub fn pod_security<'a>(
     standard: Standard,
     release: Release,
 ) -> Vec<Finding<'a>> {
-    let rules = Rules {
-        version: standard.version.on(release),
-        release,
-    };
+    let rules = Rules { version: standard.version.on(release), release };
     let in_force = || {
         let checks = CHECKS.iter().copied();
         checks.filter(|check| check.level <= standard.level && check.since <= rules.version)
     };
     let mut list = Vec::new();
     for check in in_force() {
-        if !in_force()
-            .filter_map(|it| it.overrides)
-            .any(|it| std::ptr::eq(it, check))
-        {
-            (check.find)(
-                pod,
-                rules,
-                &mut Findings {
-                    check,
-                    list: &mut list,
-                },
-            );
+        if !in_force().filter_map(|it| it.overrides).any(|it| std::ptr::eq(it, check)) {
+            (check.find)(pod, rules, &mut Findings { check, list: &mut list });
         }
     }
     list
@@ -168,9 +148,7 @@ fn by_check<'f, 'a>(
     let same_check = |a: &Finding, b: &Finding| {
         a.check().map(std::ptr::from_ref) == b.check().map(std::ptr::from_ref)
     };
-    findings
-        .chunk_by(same_check)
-        .filter_map(|group| Some((group.first()?.check()?, group)))
+    findings.chunk_by(same_check).filter_map(|group| Some((group.first()?.check()?, group)))
 }
 
 /// The built-in's text for findings of [`pod_security`]: `reason (detail), reason (detail)`.
@@ -182,15 +160,9 @@ pub fn violation(pod: &Pod, findings: &[Finding]) -> String {
 /// The reasons of [`violation`] alone.
 pub fn reasons(pod: &Pod, findings: &[Finding]) -> String {
     let reason = |(check, group): (&Check, &[Finding])| {
-        (check.reason)(&Offenders {
-            pod,
-            findings: group.iter().collect(),
-        })
+        (check.reason)(&Offenders { pod, findings: group.iter().collect() })
     };
-    by_check(findings)
-        .map(reason)
-        .collect::<Vec<_>>()
-        .join(", ")
+    by_check(findings).map(reason).collect::<Vec<_>>().join(", ")
 }
 
 /// What a check's file needs.

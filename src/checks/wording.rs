@@ -11,15 +11,8 @@ pub struct Offenders<'a> {
 
 impl<'a> Offenders<'a> {
     pub fn only(&self, keep: impl Fn(&Finding) -> bool) -> Self {
-        let findings = self
-            .findings
-            .iter()
-            .copied()
-            .filter(|finding| keep(finding));
-        Self {
-            pod: self.pod,
-            findings: findings.collect(),
-        }
+        let findings = self.findings.iter().copied().filter(|finding| keep(finding));
+        Self { pod: self.pod, findings: findings.collect() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -27,9 +20,7 @@ impl<'a> Offenders<'a> {
     }
 
     pub fn values(&self) -> impl Iterator<Item = &'a str> {
-        self.findings
-            .iter()
-            .filter_map(|finding| finding.value.as_deref())
+        self.findings.iter().filter_map(|finding| finding.value.as_deref())
     }
 
     /// Sorted as strings, without repeats.
@@ -38,16 +29,9 @@ impl<'a> Offenders<'a> {
     }
 
     pub fn container_names(&self) -> Vec<&'a str> {
-        let mut containers: Vec<_> = self
-            .findings
-            .iter()
-            .filter_map(|it| it.container())
-            .collect();
+        let mut containers: Vec<_> = self.findings.iter().filter_map(|it| it.container()).collect();
         containers.dedup();
-        containers
-            .into_iter()
-            .map(|at| &*self.pod.container(at).name)
-            .collect()
+        containers.into_iter().map(|at| &*self.pod.container(at).name).collect()
     }
 
     /// `container "a"`, or `containers "a", "b"`.
@@ -67,10 +51,7 @@ impl<'a> Offenders<'a> {
     pub fn setters(&self) -> Vec<String> {
         let pod = self.findings.iter().any(|it| it.path.scope == Scope::Spec);
         let containers = self.findings.iter().any(|it| it.container().is_some());
-        let parts = [
-            pod.then(|| "pod".to_owned()),
-            containers.then(|| self.containers()),
-        ];
+        let parts = [pod.then(|| "pod".to_owned()), containers.then(|| self.containers())];
         parts.into_iter().flatten().collect()
     }
 
@@ -80,10 +61,7 @@ impl<'a> Offenders<'a> {
 
     /// `key="value"` for each offending annotation, sorted.
     pub fn annotations(&self) -> Vec<String> {
-        let annotations = self
-            .findings
-            .iter()
-            .filter(|it| it.path.scope == Scope::Metadata);
+        let annotations = self.findings.iter().filter(|it| it.path.scope == Scope::Metadata);
         let pair = |finding: &&Finding| {
             let key = finding.path.map_key();
             let value = self.pod.annotation(key).unwrap_or_default();

@@ -49,10 +49,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
 fn judge(args: &Args) -> anyhow::Result<Report> {
     let context = Context::new(&args.policy)?;
     let Inputs { sources, errors } = Inputs::load(&args.manifests.paths, &context.snapshot);
-    let mut report = Report {
-        verdicts: Vec::new(),
-        errors,
-    };
+    let mut report = Report { verdicts: Vec::new(), errors };
     for mut source in sources {
         let text = match source.contents() {
             Ok(bytes) => Text::decode(&bytes),
@@ -84,9 +81,5 @@ pub fn conclude(report: &Report) -> Exit {
     if report.verdicts.is_empty() {
         inputs::warn_of_no_workloads();
     }
-    if report.refused() > 0 {
-        Exit::Refused
-    } else {
-        Exit::Fine
-    }
+    if report.refused() > 0 { Exit::Refused } else { Exit::Fine }
 }

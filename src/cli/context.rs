@@ -64,9 +64,7 @@ impl Context {
     /// Lends out the judge of a namespace's pods.
     pub fn judging<T>(&self, namespace: &str, work: impl FnOnce(&Judge) -> T) -> T {
         let snapshot = &self.snapshot;
-        let namespace = snapshot
-            .namespace_or_default(namespace)
-            .with_level(self.level);
+        let namespace = snapshot.namespace_or_default(namespace).with_level(self.level);
         work(&Judge::new(
             &namespace,
             &snapshot.exemptions(),

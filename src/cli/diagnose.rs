@@ -28,27 +28,19 @@ impl Diagnoser<'_> {
     /// Gives nothing for an object that is no workload.
     pub fn verdict(&self, object: &Object) -> Result<Option<Verdict>, Error> {
         let namespace = object.namespace().unwrap_or(self.default_namespace);
-        let judged = |readable| {
-            self.context
-                .judging(namespace, |judge| self.judge(object, readable, judge))
-        };
+        let judged =
+            |readable| self.context.judging(namespace, |judge| self.judge(object, readable, judge));
         Ok(inputs::workload(object)?.map(judged))
     }
 
     fn judge(&self, object: &Object, readable: Readable, judge: &Judge) -> Verdict {
-        let Readable {
-            mut workload,
-            strays,
-        } = readable;
+        let Readable { mut workload, strays } = readable;
         let config = self.context.snapshot.config();
         let cure = Cure::of(workload.clone(), config, judge);
         produce(&mut workload, self.patched, config, judge);
         let assessment = assess(&workload, config, judge);
 
-        let mut findings: Vec<_> = strays
-            .iter()
-            .map(|stray| self.stray(object, stray))
-            .collect();
+        let mut findings: Vec<_> = strays.iter().map(|stray| self.stray(object, stray)).collect();
         let mut near_misses = assessment.near_misses.clone();
         for (finding, exemption) in assessment.findings() {
             let mut diagnostic = self.finding(object, &workload, finding);
@@ -93,10 +85,8 @@ impl Diagnoser<'_> {
     }
 
     fn stray(&self, object: &Object, stray: &Stray) -> Diagnostic {
-        let (span, key) = (
-            object.locate(&stray.path),
-            stray.path.last().map_or("", String::as_str),
-        );
+        let (span, key) =
+            (object.locate(&stray.path), stray.path.last().map_or("", String::as_str));
         Diagnostic {
             control: UNKNOWN_FIELD.name,
             severity: Severity::Warning,
@@ -142,16 +132,9 @@ struct Cure {
 impl Cure {
     fn of(mut workload: Workload, config: &Config, judge: &Judge) -> Self {
         let declined = produce(&mut workload, true, config, judge).declined;
-        let remaining = assess(&workload, config, judge)
-            .verdict
-            .open
-            .iter()
-            .map(identity)
-            .collect();
-        Self {
-            remaining,
-            declined,
-        }
+        let remaining =
+            assess(&workload, config, judge).verdict.open.iter().map(identity).collect();
+        Self { remaining, declined }
     }
 
     fn removes(&self, finding: &Finding) -> bool {
@@ -161,10 +144,7 @@ impl Cure {
     fn declined_for(&self, finding: &Finding) -> impl Iterator<Item = String> {
         let related =
             |it: &&Declined| it.path.is_within(finding.path) || finding.path.is_within(it.path);
-        self.declined
-            .iter()
-            .filter(related)
-            .map(|it| format!("not patched: {}", it.reason))
+        self.declined.iter().filter(related).map(|it| format!("not patched: {}", it.reason))
     }
 }
 

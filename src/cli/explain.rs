@@ -18,9 +18,7 @@ pub struct Args {
 /// As possible values, the names are completed by the shell and suggested after a typo.
 fn control_parser() -> impl TypedValueParser<Value = &'static Control> {
     PossibleValuesParser::new(controls().map(|control| control.name)).try_map(|name| {
-        controls()
-            .find(|control| control.name.eq_ignore_ascii_case(&name))
-            .ok_or("no such control")
+        controls().find(|control| control.name.eq_ignore_ascii_case(&name)).ok_or("no such control")
     })
 }
 

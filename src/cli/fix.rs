@@ -48,20 +48,14 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<Exit> {
     let context = Context::new(&args.policy)?;
     let Inputs { sources, errors } = Inputs::load(&args.manifests.paths, &context.snapshot);
-    if let Some(pipe) = sources
-        .iter()
-        .find(|source| args.write && source.path().is_none())
-    {
+    if let Some(pipe) = sources.iter().find(|source| args.write && source.path().is_none()) {
         bail!("--write needs files, and {} is a pipe", pipe.name());
     }
     let mut fixer = Fixer {
         args: &args,
         context: &context,
         joins_files: sources.len() > 1,
-        report: Report {
-            verdicts: Vec::new(),
-            errors,
-        },
+        report: Report { verdicts: Vec::new(), errors },
         changed: 0,
     };
     for mut source in sources {
@@ -69,20 +63,12 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
             fixer.report.errors.push(error.downcast::<Error>()?);
         }
     }
-    let Fixer {
-        mut report,
-        changed,
-        ..
-    } = fixer;
+    let Fixer { mut report, changed, .. } = fixer;
     report.sort_errors();
     let exit = conclude(&report);
     output::note(format_args!(
         "{} {changed} of {}; {} would still be refused",
-        if args.write {
-            "changed"
-        } else {
-            "would change"
-        },
+        if args.write { "changed" } else { "would change" },
         counted(report.verdicts.len(), "workload"),
         report.refused(),
     ));
@@ -105,9 +91,7 @@ pub fn rewrite(
 fn patched(context: &Context, namespace: &str, object: &Object) -> Option<(Value, Vec<Change>)> {
     let mut workload = inputs::workload(object).ok()??.workload;
     let config = context.snapshot.config();
-    let patch = context.judging(namespace, |judge| {
-        produce(&mut workload, true, config, judge)
-    });
+    let patch = context.judging(namespace, |judge| produce(&mut workload, true, config, judge));
     let mut value = object.value.clone();
     let mut keys = workload.kind.template_path().iter();
     let pod = keys.try_fold(&mut value, |value, key| value.get_mut(key))?;
@@ -130,12 +114,8 @@ impl Fixer<'_> {
     fn fix(&mut self, source: &mut Source) -> anyhow::Result<()> {
         let (file, bytes) = (source.name().clone(), source.contents()?);
         let text = Text::decode(&bytes);
-        let (fixed, mut outcomes) = rewrite(
-            self.context,
-            &self.args.manifests.namespace,
-            &file,
-            &text.content,
-        );
+        let (fixed, mut outcomes) =
+            rewrite(self.context, &self.args.manifests.namespace, &file, &text.content);
         let differs = fixed != text.content;
         if text.lossy && (differs || self.joins_files && !self.args.write && !self.args.diff) {
             bail!(Error::of_file(
@@ -159,11 +139,8 @@ impl Fixer<'_> {
             }
         } else if self.args.diff {
             // The diff must match the file's bytes, its byte-order mark among them.
-            let mark = if bytes.starts_with(BYTE_ORDER_MARK.as_bytes()) {
-                BYTE_ORDER_MARK
-            } else {
-                ""
-            };
+            let mark =
+                if bytes.starts_with(BYTE_ORDER_MARK.as_bytes()) { BYTE_ORDER_MARK } else { "" };
             let [before, after] = [&text.content, &fixed].map(|text| format!("{mark}{text}"));
             output::document(diff(&file, &before, &after).as_bytes())?;
         } else if !self.joins_files {
@@ -178,19 +155,12 @@ impl Fixer<'_> {
             lines: &Lines::new(on_disk, 1),
             patched: false,
         };
-        outcomes
-            .into_iter()
-            .for_each(|outcome| self.remark_on(outcome, &diagnoser));
+        outcomes.into_iter().for_each(|outcome| self.remark_on(outcome, &diagnoser));
         Ok(())
     }
 
     fn remark_on(&mut self, outcome: Outcome<Vec<Change>>, diagnoser: &Diagnoser) {
-        let Outcome {
-            mut object,
-            wanted,
-            detail: changes,
-            left_alone,
-        } = outcome;
+        let Outcome { mut object, wanted, detail: changes, left_alone } = outcome;
         if let Some(reason) = left_alone {
             let subject = format!("{} {:?}", object.kind(), object.name());
             output::warning(object.error(format_args!("{subject} is left alone: {reason}")));
@@ -236,20 +206,14 @@ fn list_what_is_left(verdict: &Verdict) {
             Severity::Warning => output::warning,
         };
         let place = format!("{}:{}:{}", verdict.file, it.line, it.column);
-        remark(format!(
-            "{place}: not fixed [{}]: {}",
-            it.control,
-            it.sentence(verdict)
-        ));
+        remark(format!("{place}: not fixed [{}]: {}", it.control, it.sentence(verdict)));
     }
 }
 
 fn diff(file: &str, before: &str, after: &str) -> String {
     let file = printable(file.trim_start_matches('/'));
     let diff = TextDiff::from_lines(before, after);
-    diff.unified_diff()
-        .header(&format!("a/{file}"), &format!("b/{file}"))
-        .to_string()
+    diff.unified_diff().header(&format!("a/{file}"), &format!("b/{file}")).to_string()
 }
 
 fn as_part_of_stream(text: &str) -> String {

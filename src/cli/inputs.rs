@@ -55,30 +55,19 @@ fn absorb(object: &Object, snapshot: &Snapshot) -> Result<(), Error> {
         return refuse_mistyped_kind(object);
     };
     schema::inspect(object).map_err(|error| about(object, error))?;
-    snapshot
-        .apply(kind, &object.value)
-        .map_err(|error| about(object, located(object, &error)))?;
-    let namespace = (kind == Kind::Namespace)
-        .then(|| snapshot.namespace(object.name()))
-        .flatten();
-    match namespace
-        .as_ref()
-        .and_then(|namespace| namespace.errors.first())
-    {
-        Some(error) => Err(about(
-            object,
-            located(object, &Unreadable::at(&error.field, &error.message)),
-        )),
+    snapshot.apply(kind, &object.value).map_err(|error| about(object, located(object, &error)))?;
+    let namespace = (kind == Kind::Namespace).then(|| snapshot.namespace(object.name())).flatten();
+    match namespace.as_ref().and_then(|namespace| namespace.errors.first()) {
+        Some(error) => {
+            Err(about(object, located(object, &Unreadable::at(&error.field, &error.message))))
+        }
         None => Ok(()),
     }
 }
 
 /// Other kinds are passed over, and `kind: deployment` must not slip by as one of them.
 fn refuse_mistyped_kind(object: &Object) -> Result<(), Error> {
-    let group = object
-        .api_version()
-        .split_once('/')
-        .map_or("", |(group, _)| group);
+    let group = object.api_version().split_once('/').map_or("", |(group, _)| group);
     // A custom resource may be called anything, and its group always has a dot.
     let is_custom = group.contains('.') && group != exemption::GROUP;
     if is_custom || WorkloadKind::of(&object.value).is_some() {
@@ -93,11 +82,7 @@ fn refuse_mistyped_kind(object: &Object) -> Result<(), Error> {
     else {
         return Ok(());
     };
-    let api_version = if group.is_empty() {
-        "v1".to_owned()
-    } else {
-        format!("{group}/v1")
-    };
+    let api_version = if group.is_empty() { "v1".to_owned() } else { format!("{group}/v1") };
     let cause = format!(
         "{} has no kind {:?}; did you mean {kind} of {api_version}?",
         object.api_version(),
@@ -125,20 +110,13 @@ pub fn workload(object: &Object) -> Result<Option<Readable<'_>>, Error> {
     };
     // What is missing is often just misspelt.
     for stray in strays {
-        error.cause += &format!(
-            "; {} is unknown: {}",
-            schema::dotted(&stray.path),
-            stray.advice
-        );
+        error.cause += &format!("; {} is unknown: {}", schema::dotted(&stray.path), stray.advice);
     }
     Err(about(object, error))
 }
 
 fn about(object: &Object, error: Error) -> Error {
-    Error {
-        cause: format!("{} {:?}: {}", object.kind(), object.name(), error.cause),
-        ..error
-    }
+    Error { cause: format!("{} {:?}: {}", object.kind(), object.name(), error.cause), ..error }
 }
 
 /// An empty result must not pass for a clean one.

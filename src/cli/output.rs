@@ -19,10 +19,7 @@ pub fn document(bytes: &[u8]) -> anyhow::Result<()> {
         return data(|out| out.write_all(bytes));
     }
     let text = Text::decode(bytes).content;
-    data(|out| {
-        text.lines()
-            .try_for_each(|line| writeln!(out, "{}", printable(line)))
-    })
+    data(|out| text.lines().try_for_each(|line| writeln!(out, "{}", printable(line))))
 }
 
 /// Writes to standard output, dropping colours unless it is a terminal that wants them.

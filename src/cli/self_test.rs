@@ -24,9 +24,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let denial = runtime.block_on(async {
         let client = Client::try_default().await;
         let pods = Api::namespaced(client.context("cannot find a cluster")?, &args.namespace);
@@ -48,16 +46,11 @@ async fn denial(pods: &Api<Pod>) -> anyhow::Result<String> {
         "metadata": {"name": "root"},
         "spec": {"containers": [{"name": "root", "image": "none", "securityContext": {"runAsUser": 0}}]},
     }))?;
-    let dry_run = PostParams {
-        dry_run: true,
-        ..PostParams::default()
-    };
+    let dry_run = PostParams { dry_run: true, ..PostParams::default() };
     match pods.create(&dry_run, &pod).await {
         Ok(_) => bail!("a root pod was admitted: the API server is not asking plimsoll"),
         Err(kube::Error::Api(status)) => {
-            let by_plimsoll = status
-                .message
-                .contains(".plimsoll.dev\" denied the request");
+            let by_plimsoll = status.message.contains(".plimsoll.dev\" denied the request");
             if by_plimsoll && status.message.contains("runAsUser=0") {
                 return Ok(status.message);
             }

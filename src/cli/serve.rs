@@ -80,7 +80,8 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     let snapshot = Snapshot::new(config, args.kube_version.unwrap_or(Release::NEWEST));
     let _log = log::start(args.log_level, args.log_format)?;
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
     runtime.block_on(serve(args, snapshot))?;
     Ok(Exit::Fine)
 }
@@ -90,7 +91,9 @@ async fn serve(args: Args, snapshot: Snapshot) -> anyhow::Result<()> {
     let tls = tls::server_config(identity.clone(), args.client_ca.as_deref())?;
     let is_standalone = args.standalone.is_some();
     match (args.tls_cert, args.tls_key) {
-        (Some(cert), Some(key)) => drop(tokio::spawn(tls::from_files(identity.clone(), cert, key)?)),
+        (Some(cert), Some(key)) => {
+            drop(tokio::spawn(tls::from_files(identity.clone(), cert, key)?))
+        }
         _ if is_standalone => drop(tls::self_signed(identity.clone())?),
         _ => anyhow::ensure!(
             args.secret.enabled(),
@@ -139,5 +142,7 @@ async fn bind(flag: &str, address: &str) -> anyhow::Result<TcpListener> {
         }
         None => TcpListener::bind(address).await,
     };
-    bound.with_context(|| format!("cannot listen on {address}; choose another HOST:PORT with {flag}"))
+    bound.with_context(|| {
+        format!("cannot listen on {address}; choose another HOST:PORT with {flag}")
+    })
 }

@@ -45,13 +45,16 @@ pub fn invite(address: SocketAddr, snapshot: &Snapshot) -> anyhow::Result<()> {
     namespaces.push(snapshot.namespace_or_default("default"));
     let exempt = &snapshot.config().exemptions.namespaces;
     let enforcing = namespaces.iter().filter(|it| {
-        !it.applied[Mode::Enforce].is_privileged() && is_dns_label(&it.name) && !exempt.contains(&it.name)
+        !it.applied[Mode::Enforce].is_privileged()
+            && is_dns_label(&it.name)
+            && !exempt.contains(&it.name)
     });
     let Some(namespace) = enforcing.min_by_key(|it| (it.enforced().level, &it.name)) else {
         let advice = "give it a Namespace labelled plimsoll.dev/enforce=baseline to see a denial";
         return output::data(|out| writeln!(out, "Serving on https://{address}; {advice}."));
     };
-    let container = json!({"name": "app", "image": "nginx", "securityContext": {"privileged": true}});
+    let container =
+        json!({"name": "app", "image": "nginx", "securityContext": {"privileged": true}});
     let review = json!({
         "apiVersion": "admission.k8s.io/v1",
         "kind": "AdmissionReview",
@@ -65,7 +68,13 @@ pub fn invite(address: SocketAddr, snapshot: &Snapshot) -> anyhow::Result<()> {
         },
     });
     output::data(|out| {
-        writeln!(out, "Serving on https://{address}. To see a denial, paste this into another terminal:\n")?;
-        writeln!(out, "curl -sk https://{address}/validate -H 'Content-Type: application/json' -w '\\n' -d '{review}'\n")
+        writeln!(
+            out,
+            "Serving on https://{address}. To see a denial, paste this into another terminal:\n"
+        )?;
+        writeln!(
+            out,
+            "curl -sk https://{address}/validate -H 'Content-Type: application/json' -w '\\n' -d '{review}'\n"
+        )
     })
 }

@@ -10,15 +10,25 @@ use serde_json::Value;
 use crate::standard::Release;
 
 /// As kubectl: the given file, else `KUBECONFIG` or `~/.kube/config`, else the pod's own account.
-pub async fn configure(kubeconfig: Option<&Path>, context: Option<&str>) -> anyhow::Result<kube::Config> {
-    let options = KubeConfigOptions { context: context.map(str::to_owned), ..KubeConfigOptions::default() };
+pub async fn configure(
+    kubeconfig: Option<&Path>,
+    context: Option<&str>,
+) -> anyhow::Result<kube::Config> {
+    let options =
+        KubeConfigOptions { context: context.map(str::to_owned), ..KubeConfigOptions::default() };
     match kubeconfig {
         Some(path) => {
-            let read = async { kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await };
+            let read = async {
+                kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await
+            };
             read.await.with_context(|| format!("cannot use the kubeconfig {}", path.display()))
         }
-        None if context.is_some() => kube::Config::from_kubeconfig(&options).await.context("cannot use the kubeconfig"),
-        None => kube::Config::infer().await.context("found no cluster; name a kubeconfig with --kubeconfig"),
+        None if context.is_some() => {
+            kube::Config::from_kubeconfig(&options).await.context("cannot use the kubeconfig")
+        }
+        None => kube::Config::infer()
+            .await
+            .context("found no cluster; name a kubeconfig with --kubeconfig"),
     }
 }
 
@@ -32,7 +42,8 @@ pub fn from_config(config: kube::Config) -> anyhow::Result<Client> {
 
 /// The release whose checks the built-in runs: the emulated one, where the server emulates.
 pub async fn release(client: &Client) -> anyhow::Result<Release> {
-    let version = get_json(client, "/version").await.context("cannot read the cluster's version")?;
+    let version =
+        get_json(client, "/version").await.context("cannot read the cluster's version")?;
     let minor = |key: &str| version[key].as_str()?.trim_end_matches('+').parse().ok().map(Release);
     let from_git = || version["gitVersion"].as_str()?.parse().ok();
     let release = minor("emulationMinor").or_else(|| minor("minor")).or_else(from_git);

@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use anyhow::Context;
 use k8s_openapi::api::authentication::v1::{TokenReview, TokenReviewSpec};
-use k8s_openapi::api::authorization::v1::{ResourceAttributes, SubjectAccessReview, SubjectAccessReviewSpec};
+use k8s_openapi::api::authorization::v1::{
+    ResourceAttributes, SubjectAccessReview, SubjectAccessReviewSpec,
+};
 use kube::api::{GetParams, ListParams, PostParams};
 use kube::{Api, Client};
 use secrecy::ExposeSecret;
@@ -104,7 +106,12 @@ impl Lookup {
     }
 
     /// An object's JSON, or `None` if there is no such object. `namespace` is empty where it has none.
-    pub async fn get(&self, kind: Stored, namespace: &str, name: &str) -> anyhow::Result<Option<String>> {
+    pub async fn get(
+        &self,
+        kind: Stored,
+        namespace: &str,
+        name: &str,
+    ) -> anyhow::Result<Option<String>> {
         let live = match self {
             Self::Cluster(live) => live,
             Self::Standalone(manifests) => {
@@ -112,7 +119,9 @@ impl Lookup {
             }
         };
         // Names come from the review and go into a URL. A CSI driver's may have capitals.
-        if !is_dns_subdomain(&name.to_ascii_lowercase()) || !(namespace.is_empty() || is_dns_subdomain(namespace)) {
+        if !is_dns_subdomain(&name.to_ascii_lowercase())
+            || !(namespace.is_empty() || is_dns_subdomain(namespace))
+        {
             return Ok(None);
         }
         let request = kind.collection(namespace).get(name, &GetParams::default())?;
@@ -126,13 +135,22 @@ impl Lookup {
         }
     }
 
-    pub async fn get_value(&self, kind: Stored, namespace: &str, name: &str) -> anyhow::Result<Option<Value>> {
+    pub async fn get_value(
+        &self,
+        kind: Stored,
+        namespace: &str,
+        name: &str,
+    ) -> anyhow::Result<Option<Value>> {
         let text = self.get(kind, namespace, name).await?;
         Ok(text.map(|text| serde_json::from_str(&text)).transpose()?)
     }
 
     /// Visits the JSON of a namespace's pods, and returns how many there was no time for.
-    pub async fn each_pod(&self, namespace: &str, mut visit: impl FnMut(&str)) -> anyhow::Result<usize> {
+    pub async fn each_pod(
+        &self,
+        namespace: &str,
+        mut visit: impl FnMut(&str),
+    ) -> anyhow::Result<usize> {
         #[derive(Deserialize)]
         struct Page<'a> {
             metadata: kube::core::ListMeta,
@@ -154,7 +172,10 @@ impl Lookup {
         let mut unlisted = None;
         loop {
             let request = Stored::Pod.collection(namespace).list(&params)?;
-            let text = match (bounded(&live.for_lists, deadline, live.client.request_text(request)).await, unlisted) {
+            let text = match (
+                bounded(&live.for_lists, deadline, live.client.request_text(request)).await,
+                unlisted,
+            ) {
                 (Err(_) | Ok(Err(_)), Some(unlisted)) => return Ok(unlisted),
                 (text, _) => text??,
             };
@@ -174,12 +195,15 @@ impl Lookup {
             // With no RBAC to ask, only the group that every cluster trusts can.
             return Ok(user.groups.has("system:masters"));
         };
-        let texts = |list: &[crate::pod::Text]| list.iter().map(ToString::to_string).collect::<Vec<_>>();
+        let texts =
+            |list: &[crate::pod::Text]| list.iter().map(ToString::to_string).collect::<Vec<_>>();
         let spec = SubjectAccessReviewSpec {
             user: Some(user.name.to_string()),
             uid: Some(user.uid.to_string()),
             groups: Some(texts(&user.groups)),
-            extra: Some(user.extra.0.iter().map(|(key, values)| (key.to_string(), texts(values))).collect()),
+            extra: Some(
+                user.extra.0.iter().map(|(key, values)| (key.to_string(), texts(values))).collect(),
+            ),
             // No `namespace`: whoever owns it could bind the verb to themselves there.
             resource_attributes: Some(ResourceAttributes {
                 verb: Some("lower".into()),
@@ -190,17 +214,21 @@ impl Lookup {
             }),
             ..SubjectAccessReviewSpec::default()
         };
-        let answer = live.ask(SubjectAccessReview { spec, ..SubjectAccessReview::default() }).await?;
+        let answer =
+            live.ask(SubjectAccessReview { spec, ..SubjectAccessReview::default() }).await?;
         Ok(answer.status.is_some_and(|status| status.allowed))
     }
 
     /// The audiences of a token that names none.
     pub async fn api_audiences(&self) -> anyhow::Result<Vec<String>> {
         let Self::Cluster(live) = self else {
-            return Ok(["", ".cluster.local"].map(|it| format!("https://kubernetes.default.svc{it}")).into());
+            return Ok(["", ".cluster.local"]
+                .map(|it| format!("https://kubernetes.default.svc{it}"))
+                .into());
         };
         let discovered = live.audiences.get_or_try_init(|| live.discover_audiences());
-        let discovered = timeout_at(Instant::now() + DEADLINE, discovered).await.context(TOO_SLOW)?;
+        let discovered =
+            timeout_at(Instant::now() + DEADLINE, discovered).await.context(TOO_SLOW)?;
         discovered.cloned().context("cannot discover the API server's audiences")
     }
 }
@@ -208,10 +236,15 @@ impl Lookup {
 impl Live {
     async fn ask<K>(&self, question: K) -> anyhow::Result<K>
     where
-        K: kube::Resource<DynamicType = ()> + Clone + std::fmt::Debug + serde::Serialize + serde::de::DeserializeOwned,
+        K: kube::Resource<DynamicType = ()>
+            + Clone
+            + std::fmt::Debug
+            + serde::Serialize
+            + serde::de::DeserializeOwned,
     {
         let (api, params) = (Api::all(self.client.clone()), PostParams::default());
-        Ok(bounded(&self.for_pods, Instant::now() + DEADLINE, api.create(&params, &question)).await??)
+        Ok(bounded(&self.for_pods, Instant::now() + DEADLINE, api.create(&params, &question))
+            .await??)
     }
 
     /// A review of our own token names them. Without a token, the issuer is their default.
@@ -221,7 +254,9 @@ impl Live {
             (Some(token), None) => token.expose_secret().to_owned(),
             (None, None) => {
                 let discovery = get_json(&self.client, "/.well-known/openid-configuration").await?;
-                return Ok(vec![discovery["issuer"].as_str().context("it names no issuer")?.to_owned()]);
+                return Ok(vec![
+                    discovery["issuer"].as_str().context("it names no issuer")?.to_owned(),
+                ]);
             }
         };
         let spec = TokenReviewSpec { token: token.into(), audiences: None };
@@ -232,7 +267,11 @@ impl Live {
 
 const TOO_SLOW: &str = "the API server did not answer in time";
 
-async fn bounded<T>(turns: &Semaphore, deadline: Instant, read: impl Future<Output = T>) -> anyhow::Result<T> {
+async fn bounded<T>(
+    turns: &Semaphore,
+    deadline: Instant,
+    read: impl Future<Output = T>,
+) -> anyhow::Result<T> {
     let in_turn = async {
         let _turn = turns.acquire().await;
         read.await

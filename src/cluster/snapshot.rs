@@ -23,12 +23,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub const ALL: [Self; 4] = [
-        Self::Namespace,
-        Self::Node,
-        Self::RuntimeClass,
-        Self::Exemption,
-    ];
+    pub const ALL: [Self; 4] = [Self::Namespace, Self::Node, Self::RuntimeClass, Self::Exemption];
 
     /// API group, kind and resource. All are at version `v1`.
     pub fn names(self) -> (&'static str, &'static str, &'static str) {
@@ -111,10 +106,7 @@ impl Snapshot {
     }
 
     pub fn apply(&self, kind: Kind, object: &Value) -> Result<(), Unreadable> {
-        let name = object["metadata"]["name"]
-            .as_str()
-            .unwrap_or_default()
-            .to_owned();
+        let name = object["metadata"]["name"].as_str().unwrap_or_default().to_owned();
         match kind {
             Kind::Namespace => {
                 let namespace = Arc::new(self.read_namespace(object)?);
@@ -124,10 +116,8 @@ impl Snapshot {
                 let Labelled { metadata, spec, .. } = Unreadable::read(object)?;
                 let os = Os::from_labels(|key| metadata.labels.text(key));
                 if os == Some(Os::Windows) {
-                    let node = Node {
-                        labels: metadata.labels.pairs().collect(),
-                        taints: spec.taints.0,
-                    };
+                    let node =
+                        Node { labels: metadata.labels.pairs().collect(), taints: spec.taints.0 };
                     self.windows_nodes.write().insert(name.clone(), node);
                 } else {
                     self.windows_nodes.write().remove(&name);
@@ -172,9 +162,7 @@ impl Snapshot {
 
     pub fn read_namespace(&self, object: &Value) -> Result<Namespace, Unreadable> {
         let Labelled { metadata, .. } = Unreadable::read(object)?;
-        Ok(self
-            .config
-            .namespace(&metadata.name, metadata.labels.pairs()))
+        Ok(self.config.namespace(&metadata.name, metadata.labels.pairs()))
     }
 
     /// In a live cluster, `None` may only mean that the watch has not caught up.
@@ -184,8 +172,7 @@ impl Snapshot {
 
     /// For manifests, among which a missing namespace takes the configured defaults.
     pub fn namespace_or_default(&self, name: &str) -> Arc<Namespace> {
-        self.namespace(name)
-            .unwrap_or_else(|| Arc::new(self.config.namespace(name, [])))
+        self.namespace(name).unwrap_or_else(|| Arc::new(self.config.namespace(name, [])))
     }
 
     /// In no order.
@@ -208,11 +195,7 @@ impl Snapshot {
     }
 
     pub fn unreadable_exemptions(&self) -> usize {
-        self.exemptions
-            .read()
-            .values()
-            .filter(|it| it.is_none())
-            .count()
+        self.exemptions.read().values().filter(|it| it.is_none()).count()
     }
 }
 
@@ -227,9 +210,6 @@ impl Topology for Snapshot {
 
     fn windows_node_for(&self, pod: &Pod) -> Option<String> {
         let nodes = self.windows_nodes.read();
-        nodes
-            .iter()
-            .find(|(name, node)| pod.fits(name, node))
-            .map(|(name, _)| name.clone())
+        nodes.iter().find(|(name, node)| pod.fits(name, node)).map(|(name, _)| name.clone())
     }
 }

@@ -77,13 +77,18 @@ impl Batch {
     pub fn count(&mut self, used: Use, now: Timestamp) {
         self.uses += 1;
         let Use { namespace, kind, name, .. } = used;
-        remember(&mut self.workloads, Workload { namespace, kind, name, last_used: whole_seconds(now) });
+        remember(
+            &mut self.workloads,
+            Workload { namespace, kind, name, last_used: whole_seconds(now) },
+        );
     }
 }
 
 /// Keeps the most recent workloads, newest first, each once.
 fn remember(workloads: &mut Vec<Workload>, mut used: Workload) {
-    let is_same = |it: &Workload| (&it.name, &it.kind, &it.namespace) == (&used.name, &used.kind, &used.namespace);
+    let is_same = |it: &Workload| {
+        (&it.name, &it.kind, &it.namespace) == (&used.name, &used.kind, &used.namespace)
+    };
     if let Some(known) = workloads.iter().position(is_same) {
         used.last_used = used.last_used.max(workloads.remove(known).last_used);
     }
@@ -120,16 +125,21 @@ impl Standing {
         let (is_active, reason, message) = match exemption.spec.expires {
             None => (true, "InForce", "does not expire".to_owned()),
             Some(at) if exemption.is_expired(now) => (false, "Expired", format!("expired at {at}")),
-            Some(at) if exemption.expires_soon(now).is_some() => (true, "ExpiringSoon", format!("expires at {at}")),
+            Some(at) if exemption.expires_soon(now).is_some() => {
+                (true, "ExpiringSoon", format!("expires at {at}"))
+            }
             Some(at) => (true, "InForce", format!("expires at {at}")),
         };
         let (shadow_reason, cure) = match shadows.iter().min_by_key(|shadow| &shadow.namespace) {
             None => ("NotShadowed", "no upstream label refuses what it allows".to_owned()),
             Some(only) if shadows.len() == 1 => ("UpstreamLabel", only.to_string()),
-            Some(first) => ("UpstreamLabel", format!("in {} namespaces; for one, {first}", shadows.len())),
+            Some(first) => {
+                ("UpstreamLabel", format!("in {} namespaces; for one, {first}", shadows.len()))
+            }
         };
         let scope = &exemption.spec.scope;
-        let mut controls: Vec<String> = exemption.entries().map(|it| it.control.name.to_owned()).collect();
+        let mut controls: Vec<String> =
+            exemption.entries().map(|it| it.control.name.to_owned()).collect();
         controls.sort_unstable();
         controls.dedup();
         let selector = || scope.namespace_selector.iter().flat_map(|it| it.terms()).collect();
@@ -145,28 +155,46 @@ impl Standing {
 
     pub fn of_unreadable(error: &str, generation: i64) -> Self {
         let message = shortened(error, 512).to_owned();
-        Self { conditions: vec![condition("Active", false, "Invalid", message, generation)], ..Self::default() }
+        Self {
+            conditions: vec![condition("Active", false, "Invalid", message, generation)],
+            ..Self::default()
+        }
     }
 }
 
 impl Status {
     pub fn standing(&self) -> Standing {
-        let timeless = |it: &Condition| Condition { last_transition_time: Timestamp::default(), ..it.clone() };
+        let timeless =
+            |it: &Condition| Condition { last_transition_time: Timestamp::default(), ..it.clone() };
         let conditions = self.conditions.iter().map(timeless).collect();
-        Standing { namespaces: self.namespaces.clone(), controls: self.controls.clone(), conditions }
+        Standing {
+            namespaces: self.namespaces.clone(),
+            controls: self.controls.clone(),
+            conditions,
+        }
     }
 
     pub fn set_standing(&mut self, standing: Standing, now: Timestamp) -> Option<Milestone> {
         let before = std::mem::replace(&mut self.conditions, standing.conditions);
         (self.namespaces, self.controls) = (standing.namespaces, standing.controls);
         for condition in &mut self.conditions {
-            let same = before.iter().find(|it| (&it.kind, &it.status) == (&condition.kind, &condition.status));
-            condition.last_transition_time = same.map_or(whole_seconds(now), |it| it.last_transition_time);
+            let same = before
+                .iter()
+                .find(|it| (&it.kind, &it.status) == (&condition.kind, &condition.status));
+            condition.last_transition_time =
+                same.map_or(whole_seconds(now), |it| it.last_transition_time);
         }
-        let is_new = |it: &&Condition| !before.iter().any(|old| (&old.reason, &old.message) == (&it.reason, &it.message));
+        let is_new = |it: &&Condition| {
+            !before.iter().any(|old| (&old.reason, &old.message) == (&it.reason, &it.message))
+        };
         self.conditions.iter().filter(is_new).find_map(|condition| {
-            let reason = ["ExpiringSoon", "Expired"].into_iter().find(|it| *it == condition.reason)?;
-            Some(Milestone { reason, is_warning: true, message: format!("The exemption {}", condition.message) })
+            let reason =
+                ["ExpiringSoon", "Expired"].into_iter().find(|it| *it == condition.reason)?;
+            Some(Milestone {
+                reason,
+                is_warning: true,
+                message: format!("The exemption {}", condition.message),
+            })
         })
     }
 
@@ -181,7 +209,8 @@ impl Status {
         self.uses += batch.uses;
         batch.workloads.iter().rev().for_each(|used| remember(&mut self.workloads, used.clone()));
         self.last_used = self.last_used.max(self.workloads.first().map(|it| it.last_used));
-        let Workload { namespace, kind, name, .. } = batch.workloads.last().filter(|_| was_unused)?;
+        let Workload { namespace, kind, name, .. } =
+            batch.workloads.last().filter(|_| was_unused)?;
         let message = format!("First used, by {kind} {namespace}/{name}");
         Some(Milestone { reason: "FirstUse", is_warning: false, message })
     }

@@ -53,7 +53,12 @@ struct Write {
 }
 
 impl Usage {
-    pub(super) fn observe(&self, metadata: &ObjectMeta, status: Value, unreadable: Option<Unreadable>) {
+    pub(super) fn observe(
+        &self,
+        metadata: &ObjectMeta,
+        status: Value,
+        unreadable: Option<Unreadable>,
+    ) {
         let mut all = self.0.lock();
         let tracked = all.entry(metadata.name.clone().unwrap_or_default()).or_default();
         let uid = metadata.uid.clone().unwrap_or_default();
@@ -71,7 +76,9 @@ impl Usage {
 
     pub fn count(&self, used: Use, now: Timestamp) {
         let mut all = self.0.lock();
-        if let Some(tracked) = all.get_mut(&used.exemption).filter(|it| it.uid == used.exemption_uid) {
+        if let Some(tracked) =
+            all.get_mut(&used.exemption).filter(|it| it.uid == used.exemption_uid)
+        {
             tracked.counting.get_or_insert_default().count(used, now);
         }
     }
@@ -86,7 +93,9 @@ impl Usage {
         let write = |write: Write| async move {
             match tokio::time::timeout(WRITE_DEADLINE, write.send(client)).await {
                 Ok(Ok(())) => self.written(&write),
-                Ok(Err(error)) => warn!(exemption = write.name, %error, "cannot write the status yet"),
+                Ok(Err(error)) => {
+                    warn!(exemption = write.name, %error, "cannot write the status yet")
+                }
                 Err(_) => warn!(exemption = write.name, "writing the status timed out"),
             }
         };
@@ -127,7 +136,8 @@ impl Usage {
                 tracked.sending = tracked.counting.take().map(|batch| (id(), batch));
             }
             let standing = standing.filter(|standing| *standing != tracked.standing);
-            let (uid, generation, batch) = (tracked.uid.clone(), tracked.generation, tracked.sending.clone());
+            let (uid, generation, batch) =
+                (tracked.uid.clone(), tracked.generation, tracked.sending.clone());
             match (&batch, &standing) {
                 (Some(_), _) => counted.push(Write { name, uid, generation, standing, batch }),
                 (None, Some(_)) if restated.len() < STANDINGS_A_ROUND => {
@@ -143,7 +153,8 @@ impl Usage {
 
 impl Write {
     async fn send(&self, client: &Client) -> anyhow::Result<()> {
-        let api: Api<DynamicObject> = Api::all_with(client.clone(), &Kind::Exemption.api_resource());
+        let api: Api<DynamicObject> =
+            Api::all_with(client.clone(), &Kind::Exemption.api_resource());
         for _ in 0..TRIES {
             let mut object = api.get_status(&self.name).await?;
             if object.metadata.uid.as_ref() != Some(&self.uid) {
@@ -151,7 +162,10 @@ impl Write {
             }
             let stored = Option::<Status>::deserialize(&object.data["status"])?.unwrap_or_default();
             let mut status = stored.clone();
-            let standing = self.standing.clone().filter(|_| object.metadata.generation == Some(self.generation));
+            let standing = self
+                .standing
+                .clone()
+                .filter(|_| object.metadata.generation == Some(self.generation));
             let milestones = [
                 self.batch.as_ref().and_then(|(id, batch)| status.add(id, batch)),
                 standing.and_then(|standing| status.set_standing(standing, Timestamp::now())),
@@ -177,7 +191,10 @@ impl Write {
     async fn announce(&self, client: &Client, subject: ObjectReference, milestone: Milestone) {
         let now = Some(Time(Timestamp::now()));
         let event = Event {
-            metadata: ObjectMeta { generate_name: Some(format!("{}-", self.name)), ..ObjectMeta::default() },
+            metadata: ObjectMeta {
+                generate_name: Some(format!("{}-", self.name)),
+                ..ObjectMeta::default()
+            },
             involved_object: subject,
             reason: Some(milestone.reason.into()),
             message: Some(milestone.message),

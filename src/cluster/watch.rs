@@ -41,12 +41,22 @@ struct Health {
 
 impl Watches {
     /// With `discover_release`, the snapshot also follows the cluster's version through upgrades.
-    pub fn start(client: &Client, snapshot: Arc<Snapshot>, usage: Arc<Usage>, discover_release: bool) -> Arc<Self> {
+    pub fn start(
+        client: &Client,
+        snapshot: Arc<Snapshot>,
+        usage: Arc<Usage>,
+        discover_release: bool,
+    ) -> Arc<Self> {
         let health = Kind::ALL.map(|_| Health {
             has_synced: AtomicBool::new(false),
             stale_since: Mutex::new(Some(Instant::now())),
         });
-        let watches = Arc::new(Self { snapshot, usage, health, knows_release: AtomicBool::new(!discover_release) });
+        let watches = Arc::new(Self {
+            snapshot,
+            usage,
+            health,
+            knows_release: AtomicBool::new(!discover_release),
+        });
         for kind in [Kind::Namespace, Kind::Node, Kind::RuntimeClass] {
             tokio::spawn(watches.clone().follow::<IgnoredAny>(client.clone(), kind));
         }
@@ -59,8 +69,11 @@ impl Watches {
 
     /// What the first complete picture still lacks.
     pub fn waiting_for(&self) -> Option<&'static str> {
-        let unsynced = Kind::ALL.into_iter().find(|kind| !self.health(*kind).has_synced.load(Ordering::Acquire));
-        let release = (!self.knows_release.load(Ordering::Acquire)).then_some("the cluster's version");
+        let unsynced = Kind::ALL
+            .into_iter()
+            .find(|kind| !self.health(*kind).has_synced.load(Ordering::Acquire));
+        let release =
+            (!self.knows_release.load(Ordering::Acquire)).then_some("the cluster's version");
         unsynced.map(|kind| kind.names().2).or(release)
     }
 
@@ -85,7 +98,9 @@ impl Watches {
                     if kind == Kind::Exemption && status.code == 404 =>
                 {
                     if !self.health(kind).has_synced.load(Ordering::Acquire) {
-                        warn!("the PodSecurityExemption CRD is not installed; `plimsoll crd` prints it");
+                        warn!(
+                            "the PodSecurityExemption CRD is not installed; `plimsoll crd` prints it"
+                        );
                     }
                     self.synced(kind, &HashSet::new());
                     pause = Duration::from_secs(1);

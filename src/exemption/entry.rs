@@ -42,10 +42,7 @@ impl Entry<'_> {
         let (allow, control) = (self.allow, self.control.name);
         let values = allow.values.as_ref();
         if values.is_some_and(|all| !all.iter().any(|it| self.value_matches(it, pod, finding))) {
-            return Some(Miss::Value(
-                control,
-                finding.value.as_deref().unwrap_or_default(),
-            ));
+            return Some(Miss::Value(control, finding.value.as_deref().unwrap_or_default()));
         }
         if allow.read_only && !finding.is_read_only(pod) {
             return Some(Miss::Writable(finding.value.as_deref().unwrap_or_default()));
@@ -59,21 +56,15 @@ impl Entry<'_> {
         let reached = finding.reached(pod);
         if reached.is_empty() {
             // It gives nothing to any container, but a narrowed entry is still not for every pod.
-            let misses = pod
-                .containers()
-                .map(|(_, container)| self.miss_of(container));
+            let misses = pod.containers().map(|(_, container)| self.miss_of(container));
             return misses.collect::<Option<Vec<_>>>()?.pop();
         }
-        reached
-            .into_iter()
-            .find_map(|container| self.miss_of(container))
+        reached.into_iter().find_map(|container| self.miss_of(container))
     }
 
     fn miss_of<'a>(self, container: &'a Container<'a>) -> Option<Miss<'a>> {
         let is_allowed = |images: &Vec<String>| {
-            images
-                .iter()
-                .any(|allowed| value::image_matches(allowed, &container.image))
+            images.iter().any(|allowed| value::image_matches(allowed, &container.image))
         };
         if !is_listed(&self.allow.containers, &container.name) {
             Some(Miss::Container(self.control.name, &container.name))

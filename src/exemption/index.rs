@@ -30,11 +30,7 @@ impl FromIterator<Arc<Exemption>> for Exemptions {
             let selector = scope.namespace_selector.as_ref();
             if let Some(names) = &scope.namespaces {
                 for name in names {
-                    index
-                        .by_name
-                        .entry(name.clone())
-                        .or_default()
-                        .push(position);
+                    index.by_name.entry(name.clone()).or_default().push(position);
                 }
             } else if let Some((key, value)) =
                 selector.and_then(|it| it.match_labels.first_key_value())
@@ -56,10 +52,7 @@ impl Exemptions {
 
     /// Those that match the namespace, expired ones too.
     pub fn in_namespace(&self, namespace: &Namespace) -> Vec<&Exemption> {
-        self.positions_in(namespace)
-            .into_iter()
-            .map(|position| self.at(position))
-            .collect()
+        self.positions_in(namespace).into_iter().map(|position| self.at(position)).collect()
     }
 
     pub fn at(&self, position: usize) -> &Exemption {
@@ -69,9 +62,7 @@ impl Exemptions {
     pub fn positions_in(&self, namespace: &Namespace) -> Vec<usize> {
         let labels = namespace.labels.pairs();
         let labelled = labels.filter_map(|(key, value)| self.by_label.get(key)?.get(value));
-        let lists = labelled
-            .chain(self.by_name.get(&namespace.name))
-            .chain([&self.unindexed]);
+        let lists = labelled.chain(self.by_name.get(&namespace.name)).chain([&self.unindexed]);
         let mut positions: Vec<usize> = lists.flatten().copied().collect();
         positions.sort_unstable();
         positions.dedup();

@@ -30,44 +30,24 @@ impl fmt::Display for Miss<'_> {
         match *self {
             Self::Expired(at) => write!(out, "it expired at {at}"),
             Self::ServiceAccount(name) => {
-                write!(
-                    out,
-                    "its serviceAccounts do not include service account {}",
-                    GoQuoted(name)
-                )
+                write!(out, "its serviceAccounts do not include service account {}", GoQuoted(name))
             }
             Self::PodSelector => write!(out, "its podSelector does not match the pod's labels"),
             Self::Control(control) => write!(out, "it has no entry for {control}"),
             Self::Value(control, value) => {
-                write!(
-                    out,
-                    "its {control} values do not include {}",
-                    GoQuoted(value)
-                )
+                write!(out, "its {control} values do not include {}", GoQuoted(value))
             }
             Self::Writable(path) => {
-                write!(
-                    out,
-                    "it allows {} only if every mount is readOnly",
-                    GoQuoted(path)
-                )
+                write!(out, "it allows {} only if every mount is readOnly", GoQuoted(path))
             }
             Self::Ephemeral(control) => {
                 write!(out, "its {control} entry is not for ephemeral containers")
             }
             Self::Container(control, name) => {
-                write!(
-                    out,
-                    "its {control} entry is not for container {}",
-                    GoQuoted(name)
-                )
+                write!(out, "its {control} entry is not for container {}", GoQuoted(name))
             }
             Self::Image(control, image) => {
-                write!(
-                    out,
-                    "its {control} entry is not for image {}",
-                    GoQuoted(image)
-                )
+                write!(out, "its {control} entry is not for image {}", GoQuoted(image))
             }
         }
     }
@@ -93,16 +73,10 @@ pub fn near_misses(
         near.push((exemption, misses));
     }
     let fewest = near.iter().map(|(_, misses)| misses.len()).min();
-    let nearest = near
-        .iter()
-        .filter(|(_, misses)| Some(misses.len()) == fewest);
+    let nearest = near.iter().filter(|(_, misses)| Some(misses.len()) == fewest);
     let sentence = |(exemption, misses): &(&Exemption, Vec<Miss>)| {
         let reasons: Vec<String> = misses.iter().map(Miss::to_string).collect();
-        format!(
-            "exemption \"{}\" nearly matched, but {}",
-            exemption.name,
-            reasons.join(", and ")
-        )
+        format!("exemption \"{}\" nearly matched, but {}", exemption.name, reasons.join(", and "))
     };
     nearest.take(MOST_SHOWN).map(sentence).collect()
 }

@@ -51,26 +51,13 @@ impl Exemption {
             spec: Spec,
         }
         let Object { spec } = Unreadable::read(object)?;
-        let metadata = |key| {
-            object["metadata"][key]
-                .as_str()
-                .unwrap_or_default()
-                .to_owned()
-        };
-        Ok(Self {
-            uid: metadata("uid"),
-            ..Self::new(metadata("name"), spec)?
-        })
+        let metadata = |key| object["metadata"][key].as_str().unwrap_or_default().to_owned();
+        Ok(Self { uid: metadata("uid"), ..Self::new(metadata("name"), spec)? })
     }
 
     pub fn new(name: String, spec: Spec) -> Result<Self, Unreadable> {
         let controls = validate::validate(&spec)?;
-        Ok(Self {
-            name,
-            uid: String::new(),
-            spec,
-            controls,
-        })
+        Ok(Self { name, uid: String::new(), spec, controls })
     }
 
     pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
@@ -84,9 +71,7 @@ impl Exemption {
 
     /// The expiry, if it is less than 14 days ahead.
     pub fn expires_soon(&self, now: Timestamp) -> Option<Timestamp> {
-        self.spec
-            .expires
-            .filter(|expires| now < *expires && expires.duration_since(now) <= NOTICE)
+        self.spec.expires.filter(|expires| now < *expires && expires.duration_since(now) <= NOTICE)
     }
 
     pub fn matches_namespace(&self, namespace: &Namespace) -> bool {
@@ -110,14 +95,9 @@ impl Exemption {
         let (scope, account) = (&self.spec.scope, pod.service_account());
         let selector = scope.pod_selector.as_ref();
         let misses = [
-            self.spec
-                .expires
-                .filter(|_| self.is_expired(now))
-                .map(Miss::Expired),
+            self.spec.expires.filter(|_| self.is_expired(now)).map(Miss::Expired),
             (!is_listed(&scope.service_accounts, account)).then_some(Miss::ServiceAccount(account)),
-            selector
-                .filter(|it| !it.matches(|key| pod.label(key)))
-                .map(|_| Miss::PodSelector),
+            selector.filter(|it| !it.matches(|key| pod.label(key))).map(|_| Miss::PodSelector),
         ];
         misses.into_iter().flatten()
     }
@@ -125,6 +105,5 @@ impl Exemption {
 
 /// A list that is left out holds everything.
 fn is_listed(list: &Option<Vec<String>>, name: &str) -> bool {
-    list.as_ref()
-        .is_none_or(|list| list.iter().any(|it| it == name))
+    list.as_ref().is_none_or(|list| list.iter().any(|it| it == name))
 }

@@ -26,11 +26,7 @@ impl Entry<'_> {
         let passes_baseline = (self.control == &capabilities::CONTROL
             && only(capabilities::ALLOWED))
             || (self.control == &seccomp::CONTROL && only(&["unset"]));
-        if passes_baseline {
-            Some(Level::Restricted)
-        } else {
-            self.control.level
-        }
+        if passes_baseline { Some(Level::Restricted) } else { self.control.level }
     }
 }
 
@@ -45,11 +41,7 @@ impl Exemption {
                 .first()
                 .is_some_and(|(since, _)| *since <= upstream.version.on(release))
         };
-        let refused_from = self
-            .entries()
-            .filter(exists)
-            .filter_map(Entry::level)
-            .min()?;
+        let refused_from = self.entries().filter(exists).filter_map(Entry::level).min()?;
         (upstream.level >= refused_from).then(|| Shadow {
             namespace: namespace.name.clone(),
             upstream: upstream.level,
@@ -65,12 +57,7 @@ impl Exemption {
 
 impl fmt::Display for Shadow {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let Self {
-            namespace,
-            upstream,
-            enforce,
-            floor,
-        } = self;
+        let Self { namespace, upstream, enforce, floor } = self;
         let [own, built_in] = Family::BOTH.map(Family::prefix);
         write!(
             out,

@@ -86,22 +86,19 @@ impl Selector {
     /// Each term as `kubectl --selector` takes it.
     pub fn terms(&self) -> impl Iterator<Item = String> {
         let labels = self.match_labels.iter().map(|(key, value)| format!("{key}={value}"));
-        labels.chain(self.match_expressions.iter().map(|Expression { key, operator, values }| match operator {
-            Operator::In => format!("{key} in ({})", values.join(",")),
-            Operator::NotIn => format!("{key} notin ({})", values.join(",")),
-            Operator::Exists => key.clone(),
-            Operator::DoesNotExist => format!("!{key}"),
+        labels.chain(self.match_expressions.iter().map(|Expression { key, operator, values }| {
+            match operator {
+                Operator::In => format!("{key} in ({})", values.join(",")),
+                Operator::NotIn => format!("{key} notin ({})", values.join(",")),
+                Operator::Exists => key.clone(),
+                Operator::DoesNotExist => format!("!{key}"),
+            }
         }))
     }
 
     pub fn matches<'a>(&self, label: impl Fn(&str) -> Option<&'a str>) -> bool {
-        self.match_labels
-            .iter()
-            .all(|(key, value)| label(key) == Some(value))
-            && self
-                .match_expressions
-                .iter()
-                .all(|it| it.accepts(label(&it.key)))
+        self.match_labels.iter().all(|(key, value)| label(key) == Some(value))
+            && self.match_expressions.iter().all(|it| it.accepts(label(&it.key)))
     }
 }
 

@@ -10,34 +10,16 @@ type Checked<T = ()> = Result<T, Unreadable>;
 
 /// The control of each `allow` entry.
 pub fn validate(spec: &Spec) -> Checked<Vec<&'static Control>> {
-    require(
-        !spec.reason.trim().is_empty(),
-        "spec.reason",
-        "say why the exemption is needed",
-    )?;
-    require(
-        !spec.owner.trim().is_empty(),
-        "spec.owner",
-        "say who answers for the exemption",
-    )?;
+    require(!spec.reason.trim().is_empty(), "spec.reason", "say why the exemption is needed")?;
+    require(!spec.owner.trim().is_empty(), "spec.owner", "say who answers for the exemption")?;
     validate_match(&spec.scope)?;
-    require(
-        !spec.allow.is_empty(),
-        "spec.allow",
-        "needs at least one entry",
-    )?;
+    require(!spec.allow.is_empty(), "spec.allow", "needs at least one entry")?;
     let entries = spec.allow.iter().enumerate();
-    entries
-        .map(|(index, entry)| validate_entry(&format!("spec.allow[{index}]"), entry))
-        .collect()
+    entries.map(|(index, entry)| validate_entry(&format!("spec.allow[{index}]"), entry)).collect()
 }
 
 fn require(holds: bool, path: impl ToString, cause: &str) -> Checked {
-    if holds {
-        Ok(())
-    } else {
-        Err(Unreadable::at(path, cause))
-    }
+    if holds { Ok(()) } else { Err(Unreadable::at(path, cause)) }
 }
 
 /// An empty list is refused, since a template that lost its items must not come to mean "all".
@@ -51,47 +33,27 @@ fn each(
         path,
         "is empty; leave it out to mean all",
     )?;
-    list.iter()
-        .flatten()
-        .enumerate()
-        .try_for_each(|(index, item)| {
-            check(item).map_err(|cause| {
-                Unreadable::at(format!("{path}[{index}]"), &format!("{item:?} {cause}"))
-            })
+    list.iter().flatten().enumerate().try_for_each(|(index, item)| {
+        check(item).map_err(|cause| {
+            Unreadable::at(format!("{path}[{index}]"), &format!("{item:?} {cause}"))
         })
+    })
 }
 
 fn name_of(kind: &str, is_valid: fn(&str) -> bool) -> impl Fn(&str) -> Result<(), String> {
     move |name| match is_valid(name) {
         true => Ok(()),
-        false => Err(format!(
-            "is not the name of a {kind}; there are no wildcards"
-        )),
+        false => Err(format!("is not the name of a {kind}; there are no wildcards")),
     }
 }
 
 fn validate_match(scope: &Match) -> Checked {
-    let selects = scope
-        .namespace_selector
-        .as_ref()
-        .is_some_and(|it| !it.is_empty());
+    let selects = scope.namespace_selector.as_ref().is_some_and(|it| !it.is_empty());
     let names = scope.namespaces.as_ref().is_some_and(|it| !it.is_empty());
-    require(
-        names || selects,
-        "spec.match",
-        "needs namespaces or a non-empty namespaceSelector",
-    )?;
-    each(
-        "spec.match.namespaces",
-        &scope.namespaces,
-        name_of("namespace", is_dns_label),
-    )?;
+    require(names || selects, "spec.match", "needs namespaces or a non-empty namespaceSelector")?;
+    each("spec.match.namespaces", &scope.namespaces, name_of("namespace", is_dns_label))?;
     let account = name_of("service account", is_dns_subdomain);
-    each(
-        "spec.match.serviceAccounts",
-        &scope.service_accounts,
-        account,
-    )?;
+    each("spec.match.serviceAccounts", &scope.service_accounts, account)?;
     validate_selector("spec.match.namespaceSelector", &scope.namespace_selector)?;
     validate_selector("spec.match.podSelector", &scope.pod_selector)
 }
@@ -115,31 +77,14 @@ fn validate_entry(path: &str, entry: &Allow) -> Checked<&'static Control> {
             Some(nearest) => format!("did you mean {}?", nearest.name),
             None => "`plimsoll explain` lists them".to_owned(),
         };
-        Unreadable::at(
-            field("control"),
-            &format!("{name:?} is not a control; {hint}"),
-        )
+        Unreadable::at(field("control"), &format!("{name:?} is not a control; {hint}"))
     })?;
     let cause = format!("{name} cannot be exempted: the kubelet would refuse the pod");
-    require(
-        control.values != Values::Inexcusable,
-        field("control"),
-        &cause,
-    )?;
+    require(control.values != Values::Inexcusable, field("control"), &cause)?;
     let is_host_path = control.values == Values::HostPaths;
-    require(
-        is_host_path || !entry.read_only,
-        field("readOnly"),
-        "is only for hostPathVolumes",
-    )?;
-    each(&field("values"), &entry.values, |value| {
-        value::validate(control, value)
-    })?;
-    each(
-        &field("containers"),
-        &entry.containers,
-        name_of("container", is_dns_label),
-    )?;
+    require(is_host_path || !entry.read_only, field("readOnly"), "is only for hostPathVolumes")?;
+    each(&field("values"), &entry.values, |value| value::validate(control, value))?;
+    each(&field("containers"), &entry.containers, name_of("container", is_dns_label))?;
     each(&field("images"), &entry.images, value::validate_image)?;
     Ok(control)
 }

@@ -11,30 +11,19 @@ pub fn validate(control: &Control, value: &str) -> Result<(), String> {
         Values::Inexcusable | Values::None => {
             return Err(format!("is of no use: {} takes no values", control.name));
         }
-        Values::OneOf(names) => (
-            names.contains(&value),
-            format!("one of {}", names.join(", ")),
-        ),
-        Values::Ports => (
-            ports(value).is_some(),
-            "a port or a range such as 8000-8100".into(),
-        ),
+        Values::OneOf(names) => (names.contains(&value), format!("one of {}", names.join(", "))),
+        Values::Ports => (ports(value).is_some(), "a port or a range such as 8000-8100".into()),
         Values::HostPaths => (
             (value.starts_with('/') || is_windows_path(value))
                 && !climbs(value)
                 && !value.contains('*'),
             "an absolute path without `..` or wildcards".into(),
         ),
-        Values::Names(what) => (
-            is_word(value) && !value.contains('*'),
-            format!("{what}, without wildcards"),
-        ),
+        Values::Names(what) => {
+            (is_word(value) && !value.contains('*'), format!("{what}, without wildcards"))
+        }
     };
-    if is_valid {
-        Ok(())
-    } else {
-        Err(format!("is not {wanted}"))
-    }
+    if is_valid { Ok(()) } else { Err(format!("is not {wanted}")) }
 }
 
 pub fn validate_image(image: &str) -> Result<(), String> {
@@ -55,9 +44,7 @@ fn ports(value: &str) -> Option<RangeInclusive<u16>> {
 }
 
 pub fn port_matches(allowed: &str, port: &str) -> bool {
-    ports(allowed)
-        .zip(port.parse().ok())
-        .is_some_and(|(range, port)| range.contains(&port))
+    ports(allowed).zip(port.parse().ok()).is_some_and(|(range, port)| range.contains(&port))
 }
 
 fn is_windows_path(path: &str) -> bool {
@@ -91,9 +78,7 @@ pub fn path_matches(allowed: &str, path: &str, or_below: bool, pod_is_windows: b
 /// An image's repository, and its `:tag` and `@digest` if any.
 pub fn split_image(image: &str) -> (&str, &str) {
     let name_starts = image.rfind('/').map_or(0, |slash| slash + 1);
-    let version_starts = image[name_starts..]
-        .find([':', '@'])
-        .map(|offset| name_starts + offset);
+    let version_starts = image[name_starts..].find([':', '@']).map(|offset| name_starts + offset);
     image.split_at(version_starts.unwrap_or(image.len()))
 }
 
@@ -138,16 +123,8 @@ mod tests {
             (r"\pipe\csi", r"\\.\pipe\csi", false, false),
             ("/", "/etc", false, true),
         ] {
-            assert_eq!(
-                path_matches(allowed, path, false, false),
-                exact,
-                "{allowed} {path}"
-            );
-            assert_eq!(
-                path_matches(allowed, path, true, false),
-                below,
-                "{allowed} {path}"
-            );
+            assert_eq!(path_matches(allowed, path, false, false), exact, "{allowed} {path}");
+            assert_eq!(path_matches(allowed, path, true, false), below, "{allowed} {path}");
         }
         assert!(path_matches("/var/log", r"\Var\Log", false, true));
     }
@@ -156,20 +133,12 @@ mod tests {
     fn an_image_is_never_matched_by_prefix() {
         for (allowed, image, matches) in [
             ("reg.test/mesh/init", "reg.test/mesh/init", true),
-            (
-                "reg.test/mesh/init",
-                "reg.test/mesh/init:v2@sha256:ab",
-                true,
-            ),
+            ("reg.test/mesh/init", "reg.test/mesh/init:v2@sha256:ab", true),
             ("reg.test/mesh/init", "reg.test/mesh/init-evil", false),
             ("reg.test/mesh/init", "reg.test/mesh/init/evil", false),
             ("reg.test/mesh/init:v1", "reg.test/mesh/init:v1", true),
             ("reg.test/mesh/init:v1", "reg.test/mesh/init:v10", false),
-            (
-                "reg.test/mesh/init:v1",
-                "reg.test/mesh/init:v1@sha256:ab",
-                false,
-            ),
+            ("reg.test/mesh/init:v1", "reg.test/mesh/init:v1@sha256:ab", false),
             ("reg.test/mesh/init:v1.*", "reg.test/mesh/init:v1.2", true),
             ("reg.test:5000/app", "reg.test:5000/app:v1", true),
             ("reg.test", "reg.test:5000/app", false),

@@ -15,15 +15,9 @@ const HEAD: &str = "apiVersion: v1\nkind: Thing\nmetadata: {name: a}\n";
 const JSON: &str = r#"{"apiVersion": "v1", "kind": "Thing", "metadata": {"name": "a"}"#;
 
 static KUBECTL: LazyLock<PathBuf> = LazyLock::new(|| {
-    let found = Command::new(format!("{ROOT}/tests/scripts/tools"))
-        .arg("kubectl")
-        .output()
-        .unwrap();
-    assert!(
-        found.status.success(),
-        "{}",
-        String::from_utf8_lossy(&found.stderr)
-    );
+    let found =
+        Command::new(format!("{ROOT}/tests/scripts/tools")).arg("kubectl").output().unwrap();
+    assert!(found.status.success(), "{}", String::from_utf8_lossy(&found.stderr));
     Path::new(String::from_utf8(found.stdout).unwrap().trim()).join("kubectl")
 });
 
@@ -41,10 +35,7 @@ fn theirs(path: &Path) -> Option<Vec<Value>> {
         .env("KUBECONFIG", "/dev/null");
     let output = kubectl.output().unwrap();
     let objects = serde_json::Deserializer::from_slice(&output.stdout).into_iter();
-    output
-        .status
-        .success()
-        .then(|| objects.map(|object| unlabelled(object.unwrap())).collect())
+    output.status.success().then(|| objects.map(|object| unlabelled(object.unwrap())).collect())
 }
 
 fn ours(path: &Path) -> Option<Vec<Value>> {
@@ -94,20 +85,8 @@ fn values_agree() {
 fn streams_agree() {
     let windows = format!("\u{feff}# é\n{HEAD}v: |\n  é\n  b\n---\n{HEAD}").replace('\n', "\r\n");
     assert_agree(&windows, true);
-    assert_agree(
-        windows
-            .encode_utf16()
-            .flat_map(u16::to_le_bytes)
-            .collect::<Vec<_>>(),
-        true,
-    );
-    assert_agree(
-        windows
-            .encode_utf16()
-            .flat_map(u16::to_be_bytes)
-            .collect::<Vec<_>>(),
-        true,
-    );
+    assert_agree(windows.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(), true);
+    assert_agree(windows.encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>(), true);
     assert_agree([HEAD.as_bytes(), b"v: \xe9 # \xe9\n"].concat(), true);
     for text in [
         format!(
@@ -149,33 +128,23 @@ fn refusals_agree() {
 
 #[test]
 fn the_known_differences_are_refusals() {
-    for body in [
-        "v: \"x\"#no space before the comment",
-        "...\nignored: by kubectl",
-    ] {
+    for body in ["v: \"x\"#no space before the comment", "...\nignored: by kubectl"] {
         let mut file = tempfile::NamedTempFile::new().unwrap();
         write!(file, "{HEAD}{body}").unwrap();
-        assert!(
-            theirs(file.path()).is_some() && ours(file.path()).is_none(),
-            "{body}"
-        );
+        assert!(theirs(file.path()).is_some() && ours(file.path()).is_none(), "{body}");
     }
 }
 
 #[test]
 fn real_manifests_agree() {
     let Ok(corpus) = fs::read_dir(format!("{ROOT}/../shared/corpus")) else {
-        assert!(
-            std::env::var("CI").as_deref() != Ok("true"),
-            "../shared/corpus is missing"
-        );
+        assert!(std::env::var("CI").as_deref() != Ok("true"), "../shared/corpus is missing");
         let mut uncaptured = std::io::stderr();
         return writeln!(uncaptured, "skipped: ../shared/corpus is missing").unwrap();
     };
     let paths = corpus.map(|entry| entry.unwrap().path());
-    let paths: Vec<_> = paths
-        .filter(|path| path.extension().is_some_and(|it| it == "yaml"))
-        .collect();
+    let paths: Vec<_> =
+        paths.filter(|path| path.extension().is_some_and(|it| it == "yaml")).collect();
     assert!(paths.len() > 50);
     for path in paths {
         assert_agree(fs::read(path).unwrap(), true);

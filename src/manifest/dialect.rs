@@ -31,12 +31,7 @@ pub fn translate(text: impl Iterator<Item = char>) -> impl Iterator<Item = char>
     let (mut text, mut before, mut escaped) = (text.peekable(), '\0', false);
     std::iter::from_fn(move || {
         before = match text.next()? {
-            '-' if text
-                .peek()
-                .is_some_and(|&after| is_lone_dash(before, after)) =>
-            {
-                LONE_DASH
-            }
+            '-' if text.peek().is_some_and(|&after| is_lone_dash(before, after)) => LONE_DASH,
             '\\' if !escaped && text.peek() == Some(&'\'') => QUOTE_ESCAPE,
             c if OLD_BREAKS.contains(&c) => '\n',
             c => c,
@@ -52,7 +47,5 @@ pub fn restore(text: &str, double_quoted: bool) -> Cow<'_, str> {
         return text.into();
     }
     let backslash = if double_quoted { "" } else { "\\" };
-    text.replace(LONE_DASH, "-")
-        .replace(QUOTE_ESCAPE, backslash)
-        .into()
+    text.replace(LONE_DASH, "-").replace(QUOTE_ESCAPE, backslash).into()
 }

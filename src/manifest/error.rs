@@ -16,11 +16,7 @@ pub struct Error {
 
 impl Error {
     pub fn of_file(file: &str, cause: impl fmt::Display) -> Self {
-        Self {
-            file: file.into(),
-            position: None,
-            cause: cause.to_string(),
-        }
+        Self { file: file.into(), position: None, cause: cause.to_string() }
     }
 }
 
@@ -44,17 +40,10 @@ pub(super) struct Fault {
 
 impl Fault {
     pub fn new(at: Position, cause: impl fmt::Display) -> Self {
-        Self {
-            at,
-            cause: cause.to_string(),
-        }
+        Self { at, cause: cause.to_string() }
     }
 
     pub fn in_file(self, file: &Arc<str>) -> Error {
-        Error {
-            file: file.clone(),
-            position: Some(self.at),
-            cause: self.cause,
-        }
+        Error { file: file.clone(), position: Some(self.at), cause: self.cause }
     }
 }

@@ -18,10 +18,9 @@ pub fn is_json(head: &str) -> bool {
     head.trim_start().starts_with('{')
         && match values.next() {
             Some(Err(error)) => error.is_eof(),
-            _ => matches!(
-                head[values.byte_offset()..].trim_start().chars().next(),
-                None | Some('{')
-            ),
+            _ => {
+                matches!(head[values.byte_offset()..].trim_start().chars().next(), None | Some('{'))
+            }
         }
 }
 
@@ -68,13 +67,8 @@ impl<I: Iterator<Item = char>> Json<I> {
     }
 
     fn expected(&mut self, what: &str) -> Fault {
-        let found = self
-            .peek()
-            .map_or("the end".to_owned(), |c| format!("{c:?}"));
-        Fault::new(
-            self.at,
-            format!("invalid JSON: expected {what}, found {found}"),
-        )
+        let found = self.peek().map_or("the end".to_owned(), |c| format!("{c:?}"));
+        Fault::new(self.at, format!("invalid JSON: expected {what}, found {found}"))
     }
 
     fn punctuation(&mut self, mark: char) -> Result<(), Fault> {
@@ -85,14 +79,7 @@ impl<I: Iterator<Item = char>> Json<I> {
     }
 
     fn token(&self, kind: TokenKind, start: Position) -> Token {
-        Token {
-            kind,
-            span: Span {
-                start,
-                end: self.at,
-            },
-            anchor: None,
-        }
+        Token { kind, span: Span { start, end: self.at }, anchor: None }
     }
 
     fn value(&mut self) -> Result<Token, Fault> {
@@ -137,10 +124,7 @@ impl<I: Iterator<Item = char>> Json<I> {
             Ok(value) if value.is_f64() => Ok(value.as_f64().map_or(value, scalar::float)),
             Ok(value) => Ok(value),
             Err(_) if self.literal.is_empty() => Err(self.expected("a value")),
-            Err(_) => Err(Fault::new(
-                start,
-                format!("invalid JSON: {} is no value", self.literal),
-            )),
+            Err(_) => Err(Fault::new(start, format!("invalid JSON: {} is no value", self.literal))),
         }
     }
 }

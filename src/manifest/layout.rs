@@ -75,9 +75,9 @@ impl Layout {
             || match &self.shape {
                 Shape::Scalar => false,
                 Shape::Sequence(items) => items.iter().any(Self::shares_text),
-                Shape::Mapping(entries) => entries
-                    .iter()
-                    .any(|entry| entry.merged || entry.value.shares_text()),
+                Shape::Mapping(entries) => {
+                    entries.iter().any(|entry| entry.merged || entry.value.shares_text())
+                }
             }
     }
 
@@ -87,10 +87,9 @@ impl Layout {
             _ if self.alias.is_some() || self.span.start.line == self.span.end.line => {
                 self.written()
             }
-            Shape::Mapping(entries) => entries
-                .iter()
-                .find(|entry| !entry.merged)
-                .map_or(self.span, Entry::headline),
+            Shape::Mapping(entries) => {
+                entries.iter().find(|entry| !entry.merged).map_or(self.span, Entry::headline)
+            }
             _ => self.span,
         }
     }
@@ -102,9 +101,6 @@ impl Entry {
         let Span { start, end } = self.key_span;
         let value_end = self.value.written().end;
         let beside = value_end.line == start.line && value_end > end;
-        Span {
-            start,
-            end: if beside { value_end } else { end },
-        }
+        Span { start, end: if beside { value_end } else { end } }
     }
 }

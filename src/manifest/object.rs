@@ -27,9 +27,7 @@ impl Object {
 
     /// The name, else the prefix of a generated one, else nothing.
     pub fn name(&self) -> &str {
-        self.metadata("name")
-            .or(self.metadata("generateName"))
-            .unwrap_or_default()
+        self.metadata("name").or(self.metadata("generateName")).unwrap_or_default()
     }
 
     pub fn namespace(&self) -> Option<&str> {
@@ -37,9 +35,7 @@ impl Object {
     }
 
     fn metadata(&self, key: &str) -> Option<&str> {
-        self.value["metadata"][key]
-            .as_str()
-            .filter(|text| !text.is_empty())
+        self.value["metadata"][key].as_str().filter(|text| !text.is_empty())
     }
 
     /// Where the object begins.

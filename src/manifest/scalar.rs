@@ -15,9 +15,7 @@ pub fn plain(text: &str) -> Result<Value, String> {
         }
         ".nan" | ".NaN" | ".NAN" | ".inf" | ".Inf" | ".INF" | "+.inf" | "+.Inf" | "+.INF"
         | "-.inf" | "-.Inf" | "-.INF" => {
-            return Err(format!(
-                "{text} is a number that JSON cannot hold; quote it"
-            ));
+            return Err(format!("{text} is a number that JSON cannot hold; quote it"));
         }
         _ => number(text).unwrap_or_else(|| text.into()),
     })
@@ -42,11 +40,7 @@ pub fn tagged(tag: &str, text: &str) -> Result<Value, String> {
 /// A whole float reaches the API server as an integer: `1.0` is a valid UID.
 pub fn float(number: f64) -> Value {
     let whole = number as i64;
-    if whole as f64 == number && whole != i64::MAX {
-        whole.into()
-    } else {
-        number.into()
-    }
+    if whole as f64 == number && whole != i64::MAX { whole.into() } else { number.into() }
 }
 
 fn number(text: &str) -> Option<Value> {

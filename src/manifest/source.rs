@@ -38,10 +38,7 @@ impl Source {
                 found.push(Self::piped("<stdin>", io::stdin().lock()));
                 continue;
             }
-            let walk = WalkDir::new(path)
-                .follow_links(true)
-                .sort_by_file_name()
-                .into_iter();
+            let walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
             for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry)) {
                 match entry {
                     Ok(entry) if is_input(&entry) && is_new(entry.path()) => {
@@ -59,24 +56,15 @@ impl Source {
         let path = entry.path();
         let name = path.strip_prefix(".").unwrap_or(path).to_string_lossy();
         if entry.file_type().is_file() {
-            return Ok(Self {
-                name: name.into(),
-                content: Content::File(path.to_owned()),
-            });
+            return Ok(Self { name: name.into(), content: Content::File(path.to_owned()) });
         }
-        Self::piped(
-            &name,
-            File::open(path).map_err(|error| Error::of_file(&name, error))?,
-        )
+        Self::piped(&name, File::open(path).map_err(|error| Error::of_file(&name, error))?)
     }
 
     fn piped(name: &str, mut pipe: impl Read) -> Result<Self, Error> {
         let mut spool = SpooledTempFile::new(SPOOL_BYTES);
         io::copy(&mut pipe, &mut spool).map_err(|error| Error::of_file(name, error))?;
-        Ok(Self {
-            name: name.into(),
-            content: Content::Piped(spool),
-        })
+        Ok(Self { name: name.into(), content: Content::Piped(spool) })
     }
 
     pub fn name(&self) -> &Arc<str> {
@@ -94,9 +82,7 @@ impl Source {
     /// Everything at once. [`Self::read`] needs far less memory.
     pub fn contents(&mut self) -> Result<Vec<u8>, Error> {
         let mut contents = Vec::new();
-        let read = self
-            .bytes()
-            .and_then(|mut bytes| bytes.read_to_end(&mut contents));
+        let read = self.bytes().and_then(|mut bytes| bytes.read_to_end(&mut contents));
         read.map_err(|error| Error::of_file(&self.name, error))?;
         Ok(contents)
     }
@@ -138,12 +124,7 @@ pub fn read_single(path: &Path) -> Result<Option<Object>, Error> {
 
 /// UTF-8, or the UTF-16 that a byte-order mark announces.
 pub(super) fn decoded(bytes: impl Read) -> impl BufRead {
-    BufReader::new(
-        DecodeReaderBytesBuilder::new()
-            .utf8_passthru(true)
-            .strip_bom(true)
-            .build(bytes),
-    )
+    BufReader::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes))
 }
 
 /// Keeps the file's mode, and any symbolic link to it.
@@ -180,9 +161,7 @@ fn is_input(entry: &DirEntry) -> bool {
 
 fn is_manifest(path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default();
-    ["yaml", "yml", "json"]
-        .iter()
-        .any(|known| extension.eq_ignore_ascii_case(known))
+    ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known))
 }
 
 /// Nothing is missed behind a link that loops, or one that dangles and names no manifest.

@@ -92,15 +92,9 @@ impl<'a> Documents<'a> {
         }
         // Like kubectl, read a stray byte in a comment as U+FFFD.
         let piece = String::from_utf8_lossy(&self.piece);
-        let separator = piece
-            .strip_prefix("---")
-            .filter(|_| !self.mid_line)
-            .map(str::trim);
+        let separator = piece.strip_prefix("---").filter(|_| !self.mid_line).map(str::trim);
         if separator.is_some_and(|rest| !rest.is_empty() && !rest.starts_with('#')) {
-            self.fault = Some(Fault::new(
-                at,
-                "only a comment may follow `---` on its line",
-            ));
+            self.fault = Some(Fault::new(at, "only a comment may follow `---` on its line"));
         }
         self.mid_line = !piece.ends_with('\n');
         self.line += usize::from(!self.mid_line);
@@ -114,9 +108,7 @@ impl<'a> Documents<'a> {
 
     fn fill_piece(&mut self) -> io::Result<()> {
         self.piece.clear();
-        (&mut self.reader)
-            .take(PIECE_BYTES)
-            .read_until(b'\n', &mut self.piece)?;
+        (&mut self.reader).take(PIECE_BYTES).read_until(b'\n', &mut self.piece)?;
         if !self.mid_line && self.piece.starts_with(b"---") && !self.piece.ends_with(b"\n") {
             self.reader.read_until(b'\n', &mut self.piece)?;
         }
@@ -137,26 +129,15 @@ impl<'a> Documents<'a> {
 fn blame(fault: Fault, text: &str, first_line: usize) -> Fault {
     const TEMPLATE: &str = "is this an unrendered template? Render it first, as in `helm template . | plimsoll check -`";
     const PASTED: &str = "this is a no-break space, which YAML does not take for a space";
-    let suspect = (first_line..=fault.at.line)
-        .zip(text.lines())
-        .find_map(|(line, text)| {
-            let before = |mark| text.split_once(mark).map(|(before, _)| before);
-            let action = before("{{")
-                .or(before("{%"))
-                .filter(|it| line == fault.at.line || it.trim().is_empty());
-            let pasted =
-                before("\u{a0}").filter(|it| it.trim().is_empty() || it.ends_with([':', '-']));
-            let (before, hint) = action
-                .map(|it| (it, TEMPLATE))
-                .or(pasted.map(|it| (it, PASTED)))?;
-            Some((
-                Position {
-                    line,
-                    column: before.chars().count() + 1,
-                },
-                hint,
-            ))
-        });
+    let suspect = (first_line..=fault.at.line).zip(text.lines()).find_map(|(line, text)| {
+        let before = |mark| text.split_once(mark).map(|(before, _)| before);
+        let action = before("{{")
+            .or(before("{%"))
+            .filter(|it| line == fault.at.line || it.trim().is_empty());
+        let pasted = before("\u{a0}").filter(|it| it.trim().is_empty() || it.ends_with([':', '-']));
+        let (before, hint) = action.map(|it| (it, TEMPLATE)).or(pasted.map(|it| (it, PASTED)))?;
+        Some((Position { line, column: before.chars().count() + 1 }, hint))
+    });
     match suspect {
         Some((at, hint)) => Fault::new(at, format!("{}; {hint}", fault.cause)),
         None => fault,

@@ -26,9 +26,7 @@ pub fn objects(file: &Arc<str>, first_line: usize, reader: &mut dyn BufRead, vis
 
 /// Visits the objects of a text whose faults have been reported already.
 pub fn objects_in(file: &Arc<str>, text: &str, mut visit: impl FnMut(Object)) {
-    objects(file, 1, &mut text.as_bytes(), &mut |read| {
-        read.into_iter().for_each(&mut visit)
-    });
+    objects(file, 1, &mut text.as_bytes(), &mut |read| read.into_iter().for_each(&mut visit));
 }
 
 /// The only document of a stream, whatever it holds, with no key given twice.
@@ -40,13 +38,7 @@ pub fn single(file: &Arc<str>, reader: &mut dyn BufRead) -> Result<Option<Object
         while let Some(Node { value, layout }) = builder.root(None)? {
             let at = layout.span.start;
             if !value.is_null()
-                && only
-                    .replace(Object {
-                        file: file.clone(),
-                        value,
-                        layout,
-                    })
-                    .is_some()
+                && only.replace(Object { file: file.clone(), value, layout }).is_some()
             {
                 return Err(Fault::new(at, "a second document, where one is expected"));
             }
@@ -94,18 +86,13 @@ impl Stream<'_> {
             && !kind.is_empty()
             && !fields.contains_key("kind")
         {
-            fields
-                .entry("apiVersion")
-                .or_insert_with(|| api_version.clone());
+            fields.entry("apiVersion").or_insert_with(|| api_version.clone());
             fields.insert("kind".into(), kind.into());
         }
         if item.value.get("kind").is_some() {
             self.node(item);
         } else if list_kind.is_some() && !item.value.is_null() {
-            self.refuse(
-                &item,
-                "this item of the List is not an object with a `kind`",
-            );
+            self.refuse(&item, "this item of the List is not an object with a `kind`");
         }
     }
 
@@ -123,18 +110,12 @@ impl Stream<'_> {
             self.refuse(&node, cause);
         } else if node.value["kind"].is_string() {
             let Node { value, layout } = node;
-            (self.visit)(Ok(Object {
-                file: self.file.clone(),
-                value,
-                layout,
-            }));
+            (self.visit)(Ok(Object { file: self.file.clone(), value, layout }));
         }
     }
 
     fn refuse(&mut self, node: &Node, cause: &str) {
-        (self.visit)(Err(
-            Fault::new(node.layout.written().start, cause).in_file(self.file)
-        ));
+        (self.visit)(Err(Fault::new(node.layout.written().start, cause).in_file(self.file)));
     }
 }
 
@@ -143,10 +124,8 @@ impl Stream<'_> {
 fn flaw(document: &Value) -> Option<&'static str> {
     let has = |key| document.get(key).is_some();
     let names = |key: &str| document[key].as_str().is_some_and(|text| !text.is_empty());
-    let marks = ["apiVersion", "kind", "metadata", "spec"]
-        .into_iter()
-        .filter(|key| has(*key))
-        .count();
+    let marks =
+        ["apiVersion", "kind", "metadata", "spec"].into_iter().filter(|key| has(*key)).count();
     match document {
         Value::Null => None,
         Value::Object(_) if marks < 2 => None,

@@ -9,12 +9,7 @@ const HEAD: &str = "apiVersion: v1\nkind: Thing\n";
 
 fn read(bytes: impl AsRef<[u8]>) -> Vec<Result<Object, Error>> {
     let mut all = Vec::new();
-    stream::objects(
-        &"f".into(),
-        1,
-        &mut source::decoded(bytes.as_ref()),
-        &mut |one| all.push(one),
-    );
+    stream::objects(&"f".into(), 1, &mut source::decoded(bytes.as_ref()), &mut |one| all.push(one));
     all
 }
 
@@ -54,11 +49,7 @@ fn scalars_have_the_types_that_kubectl_gives_them() {
         ("!!binary aGk=", json!("hi")),
         ("{on: 1, 0x10: 2}", json!({"true": 1, "16": 2})),
     ] {
-        assert_eq!(
-            object(&format!("v: {text}\n")).value["v"],
-            expected,
-            "{text}"
-        );
+        assert_eq!(object(&format!("v: {text}\n")).value["v"], expected, "{text}");
     }
 }
 
@@ -90,11 +81,7 @@ fn a_missing_field_is_located_at_its_nearest_ancestor() {
         ("absent", (1, 1, 15)),
     ] {
         let span = object.locate(path.split('.'));
-        assert_eq!(
-            (span.start.line, span.start.column, span.end.column),
-            expected,
-            "{path}"
-        );
+        assert_eq!((span.start.line, span.start.column, span.end.column), expected, "{path}");
     }
 }
 
@@ -126,28 +113,15 @@ fn utf16_and_byte_order_marks_are_read() {
 
 #[test]
 fn a_broken_document_names_its_line_and_spares_the_next() {
-    let bomb: String = (1..12)
-        .map(|n| format!("a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9)))
-        .collect();
+    let bomb: String =
+        (1..12).map(|n| format!("a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9))).collect();
     for (text, place, cause) in [
         ("a: b: c".to_owned(), "f:4:", "invalid YAML"),
-        (
-            "name: {{ .Values.name }}".to_owned(),
-            "f:4:7",
-            "unrendered template",
-        ),
-        (
-            "a: 1\n{{- if .x }}\nb: 1".to_owned(),
-            "f:5:1",
-            "unrendered template",
-        ),
+        ("name: {{ .Values.name }}".to_owned(), "f:4:7", "unrendered template"),
+        ("a: 1\n{{- if .x }}\nb: 1".to_owned(), "f:5:1", "unrendered template"),
         ("a: &a [*a]".to_owned(), "f:4:8", "part of the value"),
         (format!("a0: &a0 x\n{bomb}"), "f:", "aliases expand"),
-        (
-            format!("a: {}{}", "[".repeat(200), "]".repeat(200)),
-            "f:4:",
-            "nested",
-        ),
+        (format!("a: {}{}", "[".repeat(200), "]".repeat(200)), "f:4:", "nested"),
         (r#"{"a": 1}{"a": tru}"#.to_owned(), "f:4:15", "invalid JSON"),
         (r#"{"a": ["#.to_owned(), "f:5:1", "found the end"),
         ("apiVersion: v1\nspec: {}".to_owned(), "f:4:1", "no `kind`"),
@@ -155,10 +129,7 @@ fn a_broken_document_names_its_line_and_spares_the_next() {
         ("just words".to_owned(), "f:4:1", "plain text"),
     ] {
         let seen = outline(format!("{HEAD}---\n{text}\n---\n{HEAD}"));
-        assert!(
-            seen[1].starts_with(place) && seen[1].contains(cause),
-            "{text}: {seen:?}"
-        );
+        assert!(seen[1].starts_with(place) && seen[1].contains(cause), "{text}: {seen:?}");
         assert_eq!(seen[2..], ["Thing/"], "{text}");
     }
 }
@@ -167,18 +138,13 @@ struct Counted<'a>(&'a [u8], &'a Cell<usize>);
 
 impl Read for Counted<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0
-            .read(buffer)
-            .inspect(|count| self.1.set(self.1.get() + count))
+        self.0.read(buffer).inspect(|count| self.1.set(self.1.get() + count))
     }
 }
 
 #[test]
 fn items_are_handed_over_while_the_list_is_still_being_read() {
-    let item = format!(
-        r#"{{"apiVersion": "v1", "kind": "Pod", "x": "{}"}}"#,
-        "é".repeat(500)
-    );
+    let item = format!(r#"{{"apiVersion": "v1", "kind": "Pod", "x": "{}"}}"#, "é".repeat(500));
     let items = vec![item; 1000];
     for text in [
         format!("items:\n- {}\nkind: List\n", items.join("\n- ")),
@@ -190,11 +156,7 @@ fn items_are_handed_over_while_the_list_is_still_being_read() {
         stream::objects(&"f".into(), 1, &mut reader, &mut |item| {
             assert_eq!(item.unwrap().value["x"], "é".repeat(500));
             seen += 1;
-            assert!(
-                consumed.get() < seen * 1100 + 300_000,
-                "read ahead in {:.12}",
-                text
-            );
+            assert!(consumed.get() < seen * 1100 + 300_000, "read ahead in {:.12}", text);
         });
         assert_eq!(seen, items.len());
     }
@@ -207,13 +169,7 @@ fn a_single_document_is_read_strictly() {
         Err(fault) => Err((fault.at.line, fault.cause)),
     };
     assert_eq!(single("# nothing\n"), Ok(None));
-    assert_eq!(
-        single("---\nitems: [1]\n---\n"),
-        Ok(Some(json!({"items": [1]})))
-    );
-    assert_eq!(
-        single("a:\n  b: 1\n  b: 2\n"),
-        Err((3, "duplicate key \"b\"".into()))
-    );
+    assert_eq!(single("---\nitems: [1]\n---\n"), Ok(Some(json!({"items": [1]}))));
+    assert_eq!(single("a:\n  b: 1\n  b: 2\n"), Err((3, "duplicate key \"b\"".into())));
     assert_eq!(single("a: 1\n---\nb: 1\n").unwrap_err().0, 3);
 }

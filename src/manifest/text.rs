@@ -19,22 +19,14 @@ impl<'a> Lines<'a> {
     pub fn new(text: &'a str, first_line: usize) -> Self {
         let breaks = memchr::memchr_iter(b'\n', text.as_bytes());
         let starts = std::iter::once(0).chain(breaks.map(|at| at + 1)).collect();
-        Self {
-            text,
-            first_line,
-            starts,
-            ascii: text.is_ascii(),
-        }
+        Self { text, first_line, starts, ascii: text.is_ascii() }
     }
 
     /// The bytes of a line, without its line end.
     pub fn bounds(&self, line: usize) -> Range<usize> {
         let index = line.saturating_sub(self.first_line);
         let start = self.starts.get(index).copied().unwrap_or(self.text.len());
-        let end = self
-            .starts
-            .get(index + 1)
-            .map_or(self.text.len(), |next| next - 1);
+        let end = self.starts.get(index + 1).map_or(self.text.len(), |next| next - 1);
         start..end - usize::from(self.text[start..end].ends_with('\r'))
     }
 
@@ -48,8 +40,7 @@ impl<'a> Lines<'a> {
             return line.end.min(line.start + before);
         }
         let mut rest = self.text[line.clone()].chars();
-        rest.nth(before)
-            .map_or(line.end, |c| line.end - rest.as_str().len() - c.len_utf8())
+        rest.nth(before).map_or(line.end, |c| line.end - rest.as_str().len() - c.len_utf8())
     }
 
     pub fn range(&self, span: Span) -> Range<usize> {
@@ -80,11 +71,7 @@ impl Text {
     pub fn decode(bytes: &[u8]) -> Self {
         let (content, _, lossy) = UTF_8.decode(bytes);
         let marked = Encoding::for_bom(bytes).map(|(encoding, _)| encoding);
-        Self {
-            content: content.into_owned(),
-            lossy,
-            marked,
-        }
+        Self { content: content.into_owned(), lossy, marked }
     }
 
     /// Encodes other text as this was, byte-order mark included.
@@ -96,11 +83,7 @@ impl Text {
         if encoding == UTF_8 {
             return marked.into();
         }
-        let bytes = if encoding == UTF_16BE {
-            u16::to_be_bytes
-        } else {
-            u16::to_le_bytes
-        };
+        let bytes = if encoding == UTF_16BE { u16::to_be_bytes } else { u16::to_le_bytes };
         marked.encode_utf16().flat_map(bytes).collect()
     }
 }

@@ -115,24 +115,14 @@ impl<'a> Builder<'a> {
         if let Some(anchor) = anchor {
             let (weight, depth) = measure(&node.layout, &node.value);
             self.copy(weight, span.start)?;
-            self.anchors.insert(
-                anchor.get(),
-                Anchored {
-                    node: node.clone(),
-                    weight,
-                    depth,
-                },
-            );
+            self.anchors.insert(anchor.get(), Anchored { node: node.clone(), weight, depth });
         }
         Ok(node)
     }
 
     fn alias(&mut self, anchor: usize, span: Span, depth: usize) -> Result<Node, Fault> {
         let Some(anchored) = self.anchors.get(&anchor) else {
-            return Err(Fault::new(
-                span.start,
-                "the alias is part of the value that it names",
-            ));
+            return Err(Fault::new(span.start, "the alias is part of the value that it names"));
         };
         check_depth(depth + anchored.depth, span.start)?;
         let (mut node, weight) = (anchored.node.clone(), anchored.weight);
@@ -146,10 +136,7 @@ impl<'a> Builder<'a> {
         if self.copied - self.copied_before_object > COPIES_PER_OBJECT
             || self.copied > COPIES_PER_OBJECT + self.written * COPIES_PER_WRITTEN
         {
-            return Err(Fault::new(
-                at,
-                "aliases expand to more than an object can hold",
-            ));
+            return Err(Fault::new(at, "aliases expand to more than an object can hold"));
         }
         Ok(())
     }
@@ -173,16 +160,8 @@ impl<'a> Builder<'a> {
                 items.push(item.layout);
             }
         }
-        let layout = Layout {
-            span,
-            shape: Shape::Sequence(items),
-            flow,
-            alias: None,
-        };
-        Ok(Node {
-            value: Value::Array(values),
-            layout,
-        })
+        let layout = Layout { span, shape: Shape::Sequence(items), flow, alias: None };
+        Ok(Node { value: Value::Array(values), layout })
     }
 
     fn mapping(
@@ -212,35 +191,20 @@ impl<'a> Builder<'a> {
             };
             // The parser places an omitted value at whatever comes next.
             if node.value.is_null() && node.layout.span.start == node.layout.span.end {
-                node.layout.span = Span {
-                    start: key_span.end,
-                    end: key_span.end,
-                };
+                node.layout.span = Span { start: key_span.end, end: key_span.end };
             }
             span.end = node.layout.written().end;
             if merges {
                 mapping.merge(node)?;
             } else {
-                let entry = Entry {
-                    key: key.as_str().into(),
-                    key_span,
-                    value: node.layout,
-                    merged: false,
-                };
+                let entry =
+                    Entry { key: key.as_str().into(), key_span, value: node.layout, merged: false };
                 mapping.entries.push(entry);
                 mapping.values.insert(key, node.value);
             }
         }
-        let layout = Layout {
-            span,
-            shape: Shape::Mapping(mapping.entries),
-            flow,
-            alias: None,
-        };
-        Ok(Node {
-            value: Value::Object(mapping.values),
-            layout,
-        })
+        let layout = Layout { span, shape: Shape::Mapping(mapping.entries), flow, alias: None };
+        Ok(Node { value: Value::Object(mapping.values), layout })
     }
 
     /// The next token of a collection, or nothing at its end.
@@ -267,10 +231,9 @@ impl Mapping {
     fn merge(&mut self, node: Node) -> Result<(), Fault> {
         let at = node.layout.written().start;
         let sources = match (node.value, node.layout.shape) {
-            (Value::Array(values), Shape::Sequence(items)) => values
-                .into_iter()
-                .zip(items.into_iter().map(|item| item.shape))
-                .collect(),
+            (Value::Array(values), Shape::Sequence(items)) => {
+                values.into_iter().zip(items.into_iter().map(|item| item.shape)).collect()
+            }
             single => vec![single],
         };
         for source in sources.into_iter().rev() {
@@ -278,25 +241,14 @@ impl Mapping {
                 return Err(Fault::new(at, "`<<` takes a mapping or a list of mappings"));
             };
             self.values.extend(values);
-            self.entries.extend(entries.into_iter().map(|entry| Entry {
-                merged: true,
-                ..entry
-            }));
+            self.entries.extend(entries.into_iter().map(|entry| Entry { merged: true, ..entry }));
         }
         Ok(())
     }
 }
 
 fn scalar(value: Value, span: Span) -> Node {
-    Node {
-        value,
-        layout: Layout {
-            span,
-            shape: Shape::Scalar,
-            flow: false,
-            alias: None,
-        },
-    }
+    Node { value, layout: Layout { span, shape: Shape::Scalar, flow: false, alias: None } }
 }
 
 fn key_text(key: Value, at: Position) -> Result<String, Fault> {
@@ -309,10 +261,7 @@ fn key_text(key: Value, at: Position) -> Result<String, Fault> {
 
 fn check_depth(depth: usize, at: Position) -> Result<(), Fault> {
     if depth > MAX_DEPTH {
-        return Err(Fault::new(
-            at,
-            format!("nested more than {MAX_DEPTH} levels deep"),
-        ));
+        return Err(Fault::new(at, format!("nested more than {MAX_DEPTH} levels deep")));
     }
     Ok(())
 }
@@ -325,11 +274,9 @@ fn measure(layout: &Layout, value: &Value) -> (usize, usize) {
     let own = (NODE_WEIGHT + value.as_str().map_or(0, str::len), 0);
     match &layout.shape {
         Shape::Scalar => own,
-        Shape::Sequence(items) => items
-            .iter()
-            .enumerate()
-            .map(|(i, item)| measure(item, &value[i]))
-            .fold(own, add),
+        Shape::Sequence(items) => {
+            items.iter().enumerate().map(|(i, item)| measure(item, &value[i])).fold(own, add)
+        }
         Shape::Mapping(entries) => entries
             .iter()
             .map(|entry| {

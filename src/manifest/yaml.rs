@@ -27,23 +27,13 @@ impl<'a> Yaml<'a> {
             return Self::streamed(text.chars(), first_line);
         }
         let events = Box::new(Parser::new_from_str_with_options(text, options()));
-        Self {
-            events,
-            text,
-            first_line,
-            begun: false,
-        }
+        Self { events, text, first_line, begun: false }
     }
 
     pub fn streamed(text: impl Iterator<Item = char> + 'a, first_line: usize) -> Self {
         let text = dialect::translate(text);
         let events = Box::new(Parser::new_from_iter_with_options(text, options()));
-        Self {
-            events,
-            text: "",
-            first_line,
-            begun: false,
-        }
+        Self { events, text: "", first_line, begun: false }
     }
 
     fn position(&self, marker: &Marker) -> Position {
@@ -56,49 +46,23 @@ impl<'a> Yaml<'a> {
     fn token(&mut self) -> Result<Option<Token>, Fault> {
         while let Some(parsed) = self.events.next() {
             let (event, span) = parsed.map_err(|error| self.fault(&error))?;
-            let span = Span {
-                start: self.position(&span.start),
-                end: self.position(&span.end),
-            };
+            let span = Span { start: self.position(&span.start), end: self.position(&span.end) };
             let (kind, anchor) = match event {
-                Event::Scalar {
-                    value,
-                    style,
-                    anchor_id,
-                    tag,
-                    ..
-                } => {
+                Event::Scalar { value, style, anchor_id, tag, .. } => {
                     let kind = resolve(&value, style, tag.as_deref());
-                    (
-                        kind.map_err(|cause| Fault::new(span.start, cause))?,
-                        anchor_id,
-                    )
+                    (kind.map_err(|cause| Fault::new(span.start, cause))?, anchor_id)
                 }
                 Event::Alias { anchor_id, .. } => (TokenKind::Alias(anchor_id), 0),
-                Event::SequenceStart {
-                    style, anchor_id, ..
-                } => (
-                    TokenKind::Sequence {
-                        flow: matches!(style, StructureStyle::Flow),
-                    },
-                    anchor_id,
-                ),
-                Event::MappingStart {
-                    style, anchor_id, ..
-                } => (
-                    TokenKind::Mapping {
-                        flow: matches!(style, StructureStyle::Flow),
-                    },
-                    anchor_id,
-                ),
+                Event::SequenceStart { style, anchor_id, .. } => {
+                    (TokenKind::Sequence { flow: matches!(style, StructureStyle::Flow) }, anchor_id)
+                }
+                Event::MappingStart { style, anchor_id, .. } => {
+                    (TokenKind::Mapping { flow: matches!(style, StructureStyle::Flow) }, anchor_id)
+                }
                 Event::SequenceEnd { .. } | Event::MappingEnd { .. } => (TokenKind::End, 0),
                 _ => continue,
             };
-            return Ok(Some(Token {
-                kind,
-                span,
-                anchor: NonZeroUsize::new(anchor),
-            }));
+            return Ok(Some(Token { kind, span, anchor: NonZeroUsize::new(anchor) }));
         }
         Ok(None)
     }
@@ -109,11 +73,9 @@ impl<'a> Yaml<'a> {
             ErrorKind::RecursionLimitExceeded => Fault::new(at, "nested too deeply"),
             // The parser points at the value before the tab.
             ErrorKind::TabInPlainScalar => {
-                let tab = (self.first_line..)
-                    .zip(self.text.lines())
-                    .find(|(line, text)| {
-                        *line > at.line && text.trim_start_matches(' ').starts_with('\t')
-                    });
+                let tab = (self.first_line..).zip(self.text.lines()).find(|(line, text)| {
+                    *line > at.line && text.trim_start_matches(' ').starts_with('\t')
+                });
                 let at = tab.map_or(at, |(line, _)| Position::start_of(line));
                 Fault::new(at, "invalid YAML: a tab in the indentation; use spaces")
             }
@@ -138,8 +100,7 @@ impl Tokens for Yaml<'_> {
 
     fn next(&mut self) -> Result<Token, Fault> {
         let start = Position::start_of(self.first_line);
-        self.token()?
-            .ok_or_else(|| Fault::new(start, "the document ends too early"))
+        self.token()?.ok_or_else(|| Fault::new(start, "the document ends too early"))
     }
 }
 

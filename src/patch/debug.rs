@@ -17,20 +17,13 @@ pub fn lend_uid(editor: &mut Editor) {
         let must_be_non_root = pod.uid_of(container).is_none()
             && (pod.demands_non_root(container)
                 || wanted.contains(&(*at, Hardening::RunAsNonRoot)));
-        let needs_token = obstacles
-            .iter()
-            .any(|it| it.container == *at && it.file.spec.is_credential);
+        let needs_token =
+            obstacles.iter().any(|it| it.container == *at && it.file.spec.is_credential);
         if container.security().run_as_user.is_none() && (must_be_non_root || needs_token) {
             let target = pod.containers().find(|(_, it)| it.name == container.target);
-            let targets_uid = target
-                .and_then(|(_, it)| pod.uid_of(it))
-                .filter(|_| must_be_non_root);
-            loans.extend(
-                targets_uid
-                    .or(common_uid)
-                    .filter(|uid| *uid != 0)
-                    .map(|uid| (*at, uid)),
-            );
+            let targets_uid =
+                target.and_then(|(_, it)| pod.uid_of(it)).filter(|_| must_be_non_root);
+            loans.extend(targets_uid.or(common_uid).filter(|uid| *uid != 0).map(|uid| (*at, uid)));
         }
     }
     for (at, uid) in loans {

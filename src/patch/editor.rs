@@ -30,14 +30,7 @@ impl<'e, 'a> Editor<'e, 'a> {
         platform: Platform,
         added: Option<&'e [ContainerRef]>,
     ) -> Self {
-        Self {
-            pod,
-            config,
-            judge,
-            platform,
-            added,
-            patch: Patch::default(),
-        }
+        Self { pod, config, judge, platform, added, patch: Patch::default() }
     }
 
     pub fn may_change(&self, scope: Scope) -> bool {
@@ -67,18 +60,11 @@ impl<'e, 'a> Editor<'e, 'a> {
 
     pub fn set_uid(&mut self, at: ContainerRef, uid: i64) {
         self.security(Scope::Container(at)).run_as_user = Some(uid);
-        self.set(
-            PatchKind::RunAsUser,
-            at.field("securityContext.runAsUser"),
-            uid,
-        );
+        self.set(PatchKind::RunAsUser, at.field("securityContext.runAsUser"), uid);
     }
 
     pub fn decline(&mut self, path: FieldPath<'static>, reason: impl Into<String>) {
-        self.patch.declined.push(Declined {
-            path,
-            reason: reason.into(),
-        });
+        self.patch.declined.push(Declined { path, reason: reason.into() });
     }
 }
 
@@ -104,8 +90,7 @@ impl Patch {
         {
             parent.insert(key.decoded().into_owned(), value);
         } else {
-            self.operations
-                .push(PatchOperation::Add(AddOperation { path, value }));
+            self.operations.push(PatchOperation::Add(AddOperation { path, value }));
         }
     }
 
@@ -127,34 +112,21 @@ impl Patch {
             return;
         }
         let labels = self.labels();
-        let earlier = pod
-            .annotation(ANNOTATION)
-            .unwrap_or_default()
-            .split_terminator(',');
+        let earlier = pod.annotation(ANNOTATION).unwrap_or_default().split_terminator(',');
         let mut all: Vec<&str> = earlier.chain(labels.iter().map(AsRef::as_ref)).collect();
         all.sort_unstable();
         all.dedup();
         let list = all.join(",");
-        let used: usize = pod
-            .annotations()
-            .map(|(key, value)| key.len() + value.len())
-            .sum();
+        let used: usize = pod.annotations().map(|(key, value)| key.len() + value.len()).sum();
         if used + ANNOTATION.len() + list.len() > ANNOTATION_BYTES {
             return;
         }
         if pod.metadata.is_none() {
             self.add(Scope::Metadata.field(""), json!({}));
         }
-        if pod
-            .metadata
-            .as_ref()
-            .is_none_or(|metadata| metadata.annotations.is_none())
-        {
+        if pod.metadata.as_ref().is_none_or(|metadata| metadata.annotations.is_none()) {
             self.add(Scope::Metadata.field("annotations"), json!({}));
         }
-        self.add(
-            Scope::Metadata.field("annotations.$").key(ANNOTATION),
-            list.into(),
-        );
+        self.add(Scope::Metadata.field("annotations.$").key(ANNOTATION), list.into());
     }
 }

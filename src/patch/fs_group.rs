@@ -17,9 +17,7 @@ pub fn apply(editor: &mut Editor) {
         return withdraw(editor);
     }
     let is_wanted = match mode {
-        FsGroup::Always => pod
-            .containers()
-            .any(|(_, container)| pod.is_non_root(container)),
+        FsGroup::Always => pod.containers().any(|(_, container)| pod.is_non_root(container)),
         _ => is_needed(pod),
     };
     if !is_wanted || editor.judge.has_exemption_for(pod, &unreadable::CONTROL) {
@@ -27,10 +25,8 @@ pub fn apply(editor: &mut Editor) {
     }
     let path = Scope::Spec.field(FIELD);
     if let Some(harm) = harm(pod).filter(|_| mode == FsGroup::Safe) {
-        return editor.decline(
-            path,
-            format!("not patched, though it would make files readable: {harm}"),
-        );
+        return editor
+            .decline(path, format!("not patched, though it would make files readable: {harm}"));
     }
     let Some(group) = group(pod) else {
         return editor.decline(
@@ -77,19 +73,11 @@ fn is_needed(pod: &Pod) -> bool {
 fn harm(pod: &Pod) -> Option<String> {
     pod.spec.volumes.iter().find_map(|volume| {
         let (name, source) = (&volume.name, volume.source());
-        if !matches!(
-            source,
-            "emptyDir" | "projected" | "secret" | "configMap" | "downwardAPI"
-        ) {
-            return Some(format!(
-                "it could change the ownership of {source} volume \"{name}\""
-            ));
+        if !matches!(source, "emptyDir" | "projected" | "secret" | "configMap" | "downwardAPI") {
+            return Some(format!("it could change the ownership of {source} volume \"{name}\""));
         }
         let private = volume.files().find(|file| file.mode & GROUP_READ == 0)?;
-        Some(format!(
-            "it would widen mode {:04o} in volume \"{name}\"",
-            private.mode
-        ))
+        Some(format!("it would widen mode {:04o} in volume \"{name}\"", private.mode))
     })
 }
 
@@ -98,12 +86,6 @@ fn group(pod: &Pod) -> Option<i64> {
 }
 
 fn candidates(pod: &Pod) -> impl Iterator<Item = i64> {
-    let uids = pod
-        .containers()
-        .filter_map(|(_, container)| pod.uid_of(container));
-    pod.security()
-        .run_as_group
-        .into_iter()
-        .chain(uids)
-        .filter(|id| *id != 0)
+    let uids = pod.containers().filter_map(|(_, container)| pod.uid_of(container));
+    pod.security().run_as_group.into_iter().chain(uids).filter(|id| *id != 0)
 }

@@ -15,45 +15,29 @@ const SECCOMP: &str = "securityContext.seccompProfile";
 
 /// In the order applied: a UID makes dropping capabilities safe.
 static STEPS: [(Hardening, &Control); 4] = [
-    (
-        Hardening::RunAsNonRoot,
-        &restricted::run_as_non_root::CONTROL,
-    ),
-    (
-        Hardening::AllowPrivilegeEscalation,
-        &restricted::privilege_escalation::CONTROL,
-    ),
-    (
-        Hardening::DropCapabilities,
-        &restricted::capabilities::CONTROL,
-    ),
+    (Hardening::RunAsNonRoot, &restricted::run_as_non_root::CONTROL),
+    (Hardening::AllowPrivilegeEscalation, &restricted::privilege_escalation::CONTROL),
+    (Hardening::DropCapabilities, &restricted::capabilities::CONTROL),
     (Hardening::SeccompProfile, &baseline::seccomp::CONTROL),
 ];
 
 /// The unset, unexcused fields that would have the pod refused, container by container.
 pub fn wanted(editor: &Editor) -> Vec<(ContainerRef, Hardening)> {
     let refusals = editor.judge.refusals(editor.pod);
-    let unset = refusals
-        .iter()
-        .filter(|it| it.is_unset && editor.may_change(it.path.scope));
+    let unset = refusals.iter().filter(|it| it.is_unset && editor.may_change(it.path.scope));
     let step_of = |control| STEPS.iter().position(|(_, it)| *it == control);
-    let mut wanted: Vec<_> = unset
-        .filter_map(|it| it.container().zip(step_of(it.control)))
-        .collect();
+    let mut wanted: Vec<_> =
+        unset.filter_map(|it| it.container().zip(step_of(it.control))).collect();
     wanted.sort_unstable();
     wanted.dedup();
     let wanted = wanted.into_iter().map(|(at, step)| (at, STEPS[step].0));
-    wanted
-        .filter(|(_, step)| editor.config.harden.contains(step))
-        .collect()
+    wanted.filter(|(_, step)| editor.config.harden.contains(step)).collect()
 }
 
 pub fn apply(editor: &mut Editor) {
     let wanted = wanted(editor);
     let is_windows = editor.platform.is_windows();
-    let wants_seccomp = wanted
-        .iter()
-        .any(|(_, step)| *step == Hardening::SeccompProfile);
+    let wants_seccomp = wanted.iter().any(|(_, step)| *step == Hardening::SeccompProfile);
     let seccomp_for_all = wants_seccomp && !is_windows && suits_every_container(editor);
     if seccomp_for_all {
         default_seccomp(editor, Scope::Spec);
@@ -115,14 +99,10 @@ fn no_escalation(editor: &mut Editor, at: ContainerRef) {
     let path = at.field("securityContext.allowPrivilegeEscalation");
     let security = editor.pod.container(at).security();
     if security.privileged == Some(true) || security.adds_any(&["SYS_ADMIN", "ALL"]) {
-        return editor.decline(
-            path,
-            "not patched: it cannot be false beside privileged or SYS_ADMIN",
-        );
+        return editor
+            .decline(path, "not patched: it cannot be false beside privileged or SYS_ADMIN");
     }
-    editor
-        .security(Scope::Container(at))
-        .allow_privilege_escalation = Some(false);
+    editor.security(Scope::Container(at)).allow_privilege_escalation = Some(false);
     editor.set(PatchKind::AllowPrivilegeEscalation, path, false);
 }
 
@@ -143,9 +123,7 @@ fn drop_capabilities(editor: &mut Editor, at: ContainerRef) {
     let had_list = dropped.is_some();
     dropped.get_or_insert_with(List::default).push("ALL".into());
     if !had_capabilities {
-        editor
-            .patch
-            .add(at.field("securityContext.capabilities"), json!({}));
+        editor.patch.add(at.field("securityContext.capabilities"), json!({}));
     }
     match had_list {
         true => editor.set(
@@ -163,9 +141,7 @@ fn suits_every_container(editor: &Editor) -> bool {
         |key: &str| key == SECCOMP_POD_ANNOTATION || key.starts_with(SECCOMP_CONTAINER_ANNOTATION);
     editor.may_change(Scope::Spec)
         && !editor.pod.annotations().any(|(key, _)| is_legacy(key))
-        && !editor
-            .judge
-            .has_exemption_for(editor.pod, &baseline::seccomp::CONTROL)
+        && !editor.judge.has_exemption_for(editor.pod, &baseline::seccomp::CONTROL)
 }
 
 fn container_seccomp(editor: &mut Editor, at: ContainerRef) {
@@ -182,14 +158,11 @@ fn container_seccomp(editor: &mut Editor, at: ContainerRef) {
 
 fn legacy_seccomp<'p>(pod: &'p Pod, at: ContainerRef) -> Option<&'p str> {
     let own = format!("{SECCOMP_CONTAINER_ANNOTATION}{}", pod.container(at).name);
-    pod.annotation(&own)
-        .or_else(|| pod.annotation(SECCOMP_POD_ANNOTATION))
+    pod.annotation(&own).or_else(|| pod.annotation(SECCOMP_POD_ANNOTATION))
 }
 
 fn default_seccomp(editor: &mut Editor, scope: Scope) {
-    editor.security(scope).seccomp = Some(Profile {
-        kind: "RuntimeDefault".into(),
-    });
+    editor.security(scope).seccomp = Some(Profile { kind: "RuntimeDefault".into() });
     editor.set(
         PatchKind::SeccompProfile,
         scope.field(SECCOMP),

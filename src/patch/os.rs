@@ -17,9 +17,8 @@ pub fn place(editor: &mut Editor) {
     if !editor.config.os || !is_free {
         return;
     }
-    let Some(os) = platform
-        .declared
-        .or_else(|| editor.config.default_os.and_then(|_| by_default()))
+    let Some(os) =
+        platform.declared.or_else(|| editor.config.default_os.and_then(|_| by_default()))
     else {
         return;
     };
@@ -28,9 +27,7 @@ pub fn place(editor: &mut Editor) {
         return;
     }
     if pod.spec.node_selector.is_none() {
-        editor
-            .patch
-            .add(Scope::Spec.field("nodeSelector"), json!({}));
+        editor.patch.add(Scope::Spec.field("nodeSelector"), json!({}));
     }
     editor.set(
         PatchKind::NodeSelector,
@@ -47,10 +44,8 @@ pub fn declare(editor: &mut Editor) {
     let is_declared = editor.platform.declared.is_some();
     // An unknown name is the API server's to refuse; and a running pod's `spec.os` is fixed.
     let can_declare = editor.pod.spec.os.is_none() && editor.added.is_none();
-    let Some(os) = editor
-        .platform
-        .os()
-        .filter(|_| editor.config.os && (is_declared || can_declare))
+    let Some(os) =
+        editor.platform.os().filter(|_| editor.config.os && (is_declared || can_declare))
     else {
         return;
     };
@@ -69,11 +64,7 @@ pub fn declare(editor: &mut Editor) {
     }
     convert(editor.pod, os, &foreign);
     if !is_declared {
-        editor.set(
-            PatchKind::Os,
-            Scope::Spec.field("os"),
-            json!({ "name": os.name() }),
-        );
+        editor.set(PatchKind::Os, Scope::Spec.field("os"), json!({ "name": os.name() }));
     }
     for path in foreign {
         editor.remove(PatchKind::RemoveForeignField, path);
@@ -81,23 +72,16 @@ pub fn declare(editor: &mut Editor) {
 }
 
 fn convert(pod: &mut Pod, os: Os, foreign: &[FieldPath]) {
-    pod.spec.os = Some(Named {
-        name: os.name().into(),
-    });
+    pod.spec.os = Some(Named { name: os.name().into() });
     for path in foreign {
         foreign_fields::clear(os, pod, *path);
     }
 }
 
 fn is_exempted(editor: &Editor, foreign: &[FieldPath]) -> bool {
-    let controls = [
-        &foreign_fields::LINUX_ON_WINDOWS,
-        &foreign_fields::WINDOWS_ON_LINUX,
-    ];
+    let controls = [&foreign_fields::LINUX_ON_WINDOWS, &foreign_fields::WINDOWS_ON_LINUX];
     if foreign.is_empty()
-        || !controls
-            .iter()
-            .any(|it| editor.judge.has_exemption_for(editor.pod, it))
+        || !controls.iter().any(|it| editor.judge.has_exemption_for(editor.pod, it))
     {
         return false;
     }
@@ -113,10 +97,7 @@ fn objection(
 ) -> Option<(FieldPath<'static>, String)> {
     let needed = |path: &&FieldPath| path.leaf() == "resources";
     if let Some(path) = foreign.iter().find(needed) {
-        return Some((
-            *path,
-            "removing it would change what the pod may use".into(),
-        ));
+        return Some((*path, "removing it would change what the pod may use".into()));
     }
     if os == Os::Linux {
         // No check reads any other Windows option, and none relaxes for Linux.
@@ -135,10 +116,7 @@ fn objection(
         if let Some(path) = foreign.iter().find(|path| finding.path.is_within(**path)) {
             return Some((
                 *path,
-                format!(
-                    "removing it would hide a violation of {}",
-                    finding.control.name
-                ),
+                format!("removing it would hide a violation of {}", finding.control.name),
             ));
         }
     }
@@ -155,9 +133,6 @@ fn objection(
     convert(&mut trial, os, foreign);
     (!admitted(trial) && admitted(editor.pod.clone())).then(|| {
         let path = foreign.first().copied().unwrap_or(Scope::Spec.field("os"));
-        (
-            path,
-            "the enforced policy version demands Linux fields of every pod".into(),
-        )
+        (path, "the enforced policy version demands Linux fields of every pod".into())
     })
 }

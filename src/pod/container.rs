@@ -139,7 +139,8 @@ impl<'a> Container<'a> {
     }
 
     pub fn uses_volume(&self, name: &str) -> bool {
-        self.mounts.iter().any(|mount| mount.name == name) || self.devices.iter().any(|device| device.name == name)
+        self.mounts.iter().any(|mount| mount.name == name)
+            || self.devices.iter().any(|device| device.name == name)
     }
 }
 

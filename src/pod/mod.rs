@@ -217,10 +217,7 @@ impl<'a> Pod<'a> {
     /// Refuses what cannot be a pod, so that an empty object never passes for a harmless one.
     pub fn require_containers(&self) -> Result<(), Unreadable> {
         if self.spec.containers.is_empty() {
-            return Err(Unreadable::at(
-                Scope::Spec.field("containers"),
-                "a pod needs a container",
-            ));
+            return Err(Unreadable::at(Scope::Spec.field("containers"), "a pod needs a container"));
         }
         match self.containers().find(|(_, it)| it.name.is_empty()) {
             Some((at, _)) => Err(Unreadable::at(at.field("name"), "a container needs a name")),

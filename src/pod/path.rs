@@ -16,12 +16,7 @@ pub enum Scope {
 impl Scope {
     /// `field` is dotted. In it `#` stands for [`FieldPath::index`] and `$` for [`FieldPath::key`].
     pub fn field(self, field: &'static str) -> FieldPath<'static> {
-        FieldPath {
-            scope: self,
-            field,
-            index: 0,
-            key: "",
-        }
+        FieldPath { scope: self, field, index: 0, key: "" }
     }
 }
 
@@ -57,17 +52,12 @@ impl<'a> FieldPath<'a> {
             Scope::Volume(index) => ("spec", Some(("volumes", index))),
         };
         let item = item.map(|(list, index)| [Segment::Key(list), Segment::Index(index)]);
-        let field = self
-            .field
-            .split_terminator('.')
-            .map(move |step| match step {
-                "#" => Segment::Index(self.index),
-                "$" => Segment::Key(self.key),
-                key => Segment::Key(key),
-            });
-        std::iter::once(Segment::Key(root))
-            .chain(item.into_iter().flatten())
-            .chain(field)
+        let field = self.field.split_terminator('.').map(move |step| match step {
+            "#" => Segment::Index(self.index),
+            "$" => Segment::Key(self.key),
+            key => Segment::Key(key),
+        });
+        std::iter::once(Segment::Key(root)).chain(item.into_iter().flatten()).chain(field)
     }
 
     /// Whether this is `ancestor` or lies below it.

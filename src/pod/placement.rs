@@ -18,9 +18,7 @@ pub enum Os {
 
 impl Os {
     pub fn parse(name: &str) -> Option<Self> {
-        [Self::Linux, Self::Windows]
-            .into_iter()
-            .find(|os| os.name() == name)
+        [Self::Linux, Self::Windows].into_iter().find(|os| os.name() == name)
     }
 
     pub fn name(self) -> &'static str {
@@ -78,10 +76,7 @@ impl Systems {
 
     fn of_term(term: &Term, topology: &dyn Topology) -> Self {
         let node = Self::only(term.named_node().and_then(|node| topology.node_os(node)));
-        let on_os = term
-            .labels
-            .iter()
-            .filter(|it| OS_LABELS.contains(&&*it.key));
+        let on_os = term.labels.iter().filter(|it| OS_LABELS.contains(&&*it.key));
         on_os.fold(node, |possible, requirement| {
             let values = requirement.values.iter().map(|value| Some(&**value));
             let accepted = [Some("linux"), Some("windows"), Some(""), None]
@@ -143,35 +138,21 @@ impl Platform {
             path: Scope::Spec.field("nodeSelector.$").key(key),
             systems: selected(key).map_or(Systems::ANY, Systems::named),
         };
-        let field = |name, systems| Evidence {
-            path: Scope::Spec.field(name),
-            systems,
-        };
+        let field = |name, systems| Evidence { path: Scope::Spec.field(name), systems };
         let looked_up = |name: &str, os: &dyn Fn(&str) -> Option<Os>| {
             Systems::only(Some(name).filter(|name| !name.is_empty()).and_then(os))
         };
-        let terms = pod
-            .node_terms()
-            .iter()
-            .map(|term| Systems::of_term(term, topology));
+        let terms = pod.node_terms().iter().map(|term| Systems::of_term(term, topology));
         let declared = pod.declared_os();
         let evidence = [
             selector(OS_LABELS[0]),
             selector(OS_LABELS[1]),
-            field(
-                REQUIRED_AFFINITY,
-                terms.reduce(Systems::or).unwrap_or(Systems::ANY),
-            ),
+            field(REQUIRED_AFFINITY, terms.reduce(Systems::or).unwrap_or(Systems::ANY)),
             field(
                 "runtimeClassName",
-                looked_up(&spec.runtime_class, &|class| {
-                    topology.runtime_class_os(class)
-                }),
+                looked_up(&spec.runtime_class, &|class| topology.runtime_class_os(class)),
             ),
-            field(
-                "nodeName",
-                looked_up(&spec.node_name, &|node| topology.node_os(node)),
-            ),
+            field("nodeName", looked_up(&spec.node_name, &|node| topology.node_os(node))),
             field("os.name", Systems::only(declared)),
             Evidence {
                 path: Scope::Metadata.field("labels.$").key(OS_LABEL),
@@ -179,10 +160,7 @@ impl Platform {
             },
         ];
         let [placing @ .., _declaration, _label] = &evidence;
-        let schedulable = placing
-            .iter()
-            .map(|it| it.systems)
-            .fold(Systems::ANY, Systems::and);
+        let schedulable = placing.iter().map(|it| it.systems).fold(Systems::ANY, Systems::and);
         let is_only = |os: &Os| schedulable == Systems::only(Some(*os));
         Self {
             declared,
@@ -195,9 +173,7 @@ impl Platform {
 
     /// The system that the pod runs on, if it runs at all.
     pub fn os(&self) -> Option<Os> {
-        self.declared
-            .or(self.placed)
-            .filter(|_| self.conflict.is_none())
+        self.declared.or(self.placed).filter(|_| self.conflict.is_none())
     }
 
     /// Whether anything but a hint says Windows, even against other fields.
@@ -222,28 +198,16 @@ impl Platform {
     pub fn hints_at_windows(&self, pod: &Pod) -> bool {
         let telling = |text: &str| {
             let text = text.to_ascii_lowercase();
-            ["windows", "nanoserver", "servercore", "ltsc20"]
-                .iter()
-                .any(|it| text.contains(it))
+            ["windows", "nanoserver", "servercore", "ltsc20"].iter().any(|it| text.contains(it))
         };
         let mut requirements = pod.node_terms().iter().flat_map(|term| term.labels.iter());
         !self.can_be_scheduled_on(Os::Linux)
-            || pod
-                .security_contexts()
-                .any(|(_, security)| security.windows.is_some())
+            || pod.security_contexts().any(|(_, security)| security.windows.is_some())
             || pod.label(OS_LABEL).is_some_and(|os| os != "linux")
             || telling(&pod.spec.runtime_class)
-            || pod
-                .containers()
-                .any(|(_, container)| telling(&container.image))
-            || pod
-                .node_selector()
-                .any(|(key, value)| telling(key) || telling(value))
-            || pod
-                .spec
-                .tolerations
-                .iter()
-                .any(|it| telling(&it.key) || telling(&it.value))
+            || pod.containers().any(|(_, container)| telling(&container.image))
+            || pod.node_selector().any(|(key, value)| telling(key) || telling(value))
+            || pod.spec.tolerations.iter().any(|it| telling(&it.key) || telling(&it.value))
             || requirements.any(|it| {
                 matches!(&*it.operator, "In" | "Exists")
                     && (telling(&it.key) || it.values.iter().any(|value| telling(value)))
@@ -253,9 +217,7 @@ impl Platform {
 
 fn first_conflict(evidence: &[Evidence]) -> Option<(Evidence, Evidence)> {
     evidence.iter().enumerate().find_map(|(position, later)| {
-        let mut earlier = evidence[..position]
-            .iter()
-            .filter(|it| it.systems != Systems::ANY);
+        let mut earlier = evidence[..position].iter().filter(|it| it.systems != Systems::ANY);
         let excludes = |it: &&Evidence| it.systems.and(later.systems) == Systems::NONE;
         earlier.find(excludes).map(|earlier| (*later, *earlier))
     })

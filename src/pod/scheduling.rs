@@ -85,12 +85,10 @@ impl Requirement<'_> {
 impl Term<'_> {
     /// The node that the term names, as the DaemonSet controller writes it.
     pub(super) fn named_node(&self) -> Option<&str> {
-        self.fields
-            .iter()
-            .find_map(|field| match &field.values[..] {
-                [node] if field.key == "metadata.name" && field.operator == "In" => Some(&**node),
-                _ => None,
-            })
+        self.fields.iter().find_map(|field| match &field.values[..] {
+            [node] if field.key == "metadata.name" && field.operator == "In" => Some(&**node),
+            _ => None,
+        })
     }
 }
 
@@ -107,28 +105,19 @@ impl<'a> Pod<'a> {
     /// The nodes that the pod names outright.
     pub fn named_nodes(&self) -> impl Iterator<Item = &str> {
         let bound = Some(&*self.spec.node_name).filter(|name| !name.is_empty());
-        bound
-            .into_iter()
-            .chain(self.node_terms().iter().filter_map(Term::named_node))
+        bound.into_iter().chain(self.node_terms().iter().filter_map(Term::named_node))
     }
 
     /// Whether selector, affinity and tolerations let the pod onto a healthy node.
     pub fn fits(&self, name: &str, node: &Node) -> bool {
         let meets = |term: &Term| {
-            term.labels
-                .iter()
-                .all(|it| it.accepts(node.labels.get(&it.key)))
+            term.labels.iter().all(|it| it.accepts(node.labels.get(&it.key)))
                 && term.fields.iter().all(|it| it.accepts(Some(name)))
         };
         let tolerated = |taint| self.spec.tolerations.iter().any(|it| it.tolerates(taint));
-        self.node_selector()
-            .all(|(key, value)| node.labels.get(key) == Some(value))
+        self.node_selector().all(|(key, value)| node.labels.get(key) == Some(value))
             && (self.node_terms().is_empty() || self.node_terms().iter().any(meets))
             && (self.spec.node_name.is_empty() || self.spec.node_name == name)
-            && node
-                .taints
-                .iter()
-                .filter(|it| it.repels_for_good())
-                .all(tolerated)
+            && node.taints.iter().filter(|it| it.repels_for_good()).all(tolerated)
     }
 }

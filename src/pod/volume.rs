@@ -126,10 +126,7 @@ impl<'a> Volume<'a> {
         ];
         let host_path = self.host_path.as_ref().map(|_| "hostPath");
         let given = || sources.iter().find(|(_, set)| *set).map(|(name, _)| *name);
-        host_path
-            .or_else(given)
-            .or(self.other_source.0.as_deref())
-            .unwrap_or("emptyDir")
+        host_path.or_else(given).or(self.other_source.0.as_deref()).unwrap_or("emptyDir")
     }
 
     pub fn tokens(&self) -> impl Iterator<Item = &Credential<'a>> {
@@ -143,16 +140,12 @@ impl<'a> Volume<'a> {
     }
 
     pub fn files(&self) -> impl Iterator<Item = VolumeFile<'_>> {
-        let plain = [&self.secret, &self.config_map, &self.downward_api]
-            .into_iter()
-            .flatten();
+        let plain = [&self.secret, &self.config_map, &self.downward_api].into_iter().flatten();
         let projected = self.projected.iter().flat_map(|projected| {
             let sources = projected.sources.iter();
             sources.flat_map(|source| source.files(projected.default_mode))
         });
-        plain
-            .flat_map(|it| it.files(it.default_mode))
-            .chain(projected)
+        plain.flat_map(|it| it.files(it.default_mode)).chain(projected)
     }
 }
 
@@ -164,9 +157,7 @@ impl Projection<'_> {
             mode: default_mode.unwrap_or(VolumeFile::DEFAULT_MODE),
             is_credential: true,
         });
-        let plain = [&self.secret, &self.config_map, &self.downward_api]
-            .into_iter()
-            .flatten();
+        let plain = [&self.secret, &self.config_map, &self.downward_api].into_iter().flatten();
         credentials.chain(plain.flat_map(move |it| it.files(default_mode)))
     }
 }

@@ -65,9 +65,7 @@ impl WorkloadKind {
     }
 
     pub fn from_resource(group: &str, resource: &str) -> Option<Self> {
-        Self::ALL
-            .into_iter()
-            .find(|it| it.group() == group && it.resource() == resource)
+        Self::ALL.into_iter().find(|it| it.group() == group && it.resource() == resource)
     }
 
     /// The kind of a manifest. Another group's `Job` is none of ours; `extensions` is the old `apps`.
@@ -79,10 +77,7 @@ impl WorkloadKind {
             None => None,
         };
         let in_group = |it: &Self| group.is_none_or(|group| group == it.group());
-        Self::ALL
-            .into_iter()
-            .find(|it| object["kind"] == it.name())
-            .filter(in_group)
+        Self::ALL.into_iter().find(|it| object["kind"] == it.name()).filter(in_group)
     }
 
     /// The keys from the object's root to its pod's `metadata` and `spec`.
@@ -97,18 +92,12 @@ impl WorkloadKind {
 
     /// The steps from the object's root to a field of its pod.
     pub fn locate(self, path: FieldPath<'_>) -> impl Iterator<Item = Segment<'_>> {
-        self.template_path()
-            .iter()
-            .map(|key| Segment::Key(key))
-            .chain(path.segments())
+        self.template_path().iter().map(|key| Segment::Key(key)).chain(path.segments())
     }
 
     /// `spec.template.` or its like, to put before a pod's path in a message.
     pub fn path_prefix(self) -> String {
-        self.template_path()
-            .iter()
-            .flat_map(|key| [key, "."])
-            .collect()
+        self.template_path().iter().flat_map(|key| [key, "."]).collect()
     }
 }
 
@@ -123,10 +112,7 @@ pub struct Unreadable {
 
 impl Unreadable {
     pub fn at(path: impl ToString, cause: &str) -> Self {
-        Self {
-            path: path.to_string(),
-            cause: cause.to_owned(),
-        }
+        Self { path: path.to_string(), cause: cause.to_owned() }
     }
 
     /// Reads a view. Tracking the path costs time, so only a failed read is repeated with it.
@@ -138,7 +124,8 @@ impl Unreadable {
 
     /// As [`Self::read`], from JSON text.
     pub fn read_text<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, Self> {
-        let tracked = || serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json));
+        let tracked =
+            || serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json));
         bounded(|| serde_json::from_str(json)).or_else(|_| bounded(tracked)).map_err(Self::from)
     }
 }
@@ -146,10 +133,7 @@ impl Unreadable {
 impl From<serde_path_to_error::Error<serde_json::Error>> for Unreadable {
     fn from(error: serde_path_to_error::Error<serde_json::Error>) -> Self {
         let path = Some(error.path().to_string()).filter(|path| path != ".");
-        Self {
-            path: path.unwrap_or_default(),
-            cause: error.inner().to_string(),
-        }
+        Self { path: path.unwrap_or_default(), cause: error.inner().to_string() }
     }
 }
 
@@ -214,10 +198,8 @@ impl<'a> Workload<'a> {
     }
 
     pub fn new(kind: WorkloadKind, mut pod: Pod<'a>) -> Result<Self, Unreadable> {
-        pod.require_containers().map_err(|error| Unreadable {
-            path: kind.path_prefix() + &error.path,
-            ..error
-        })?;
+        pod.require_containers()
+            .map_err(|error| Unreadable { path: kind.path_prefix() + &error.path, ..error })?;
         default_host_ports(&mut pod);
         Ok(Self { kind, pod })
     }
@@ -226,11 +208,7 @@ impl<'a> Workload<'a> {
     /// to their containers' fields. Only `unconfined` can change a verdict.
     pub fn prepare(&mut self) {
         let pod = &mut self.pod;
-        let inherited = pod
-            .security()
-            .app_armor
-            .as_ref()
-            .is_some_and(|it| it.kind == "Unconfined");
+        let inherited = pod.security().app_armor.as_ref().is_some_and(|it| it.kind == "Unconfined");
         if inherited || pod.declared_os() == Some(Os::Windows) {
             return;
         }
@@ -239,17 +217,10 @@ impl<'a> Workload<'a> {
             .filter(|(_, value)| *value == "unconfined")
             .filter_map(|(key, _)| key.strip_prefix(APPARMOR_ANNOTATION))
             .collect();
-        let annotated = pod
-            .containers()
-            .filter(|(_, it)| unconfined.contains(&*it.name));
+        let annotated = pod.containers().filter(|(_, it)| unconfined.contains(&*it.name));
         for at in annotated.map(|(at, _)| at).collect::<Vec<_>>() {
-            let security = pod
-                .container_mut(at)
-                .security_context
-                .get_or_insert_default();
-            security.app_armor.get_or_insert(Profile {
-                kind: "Unconfined".into(),
-            });
+            let security = pod.container_mut(at).security_context.get_or_insert_default();
+            security.app_armor.get_or_insert(Profile { kind: "Unconfined".into() });
         }
     }
 }
@@ -257,11 +228,7 @@ impl<'a> Workload<'a> {
 /// The API server does this for a Pod, but not for a template.
 fn default_host_ports(pod: &mut Pod) {
     if pod.spec.host_network {
-        let containers = pod
-            .spec
-            .init_containers
-            .iter_mut()
-            .chain(pod.spec.containers.iter_mut());
+        let containers = pod.spec.init_containers.iter_mut().chain(pod.spec.containers.iter_mut());
         for port in containers.flat_map(|container| container.ports.iter_mut()) {
             if port.host_port == 0 {
                 port.host_port = port.container_port;
@@ -272,24 +239,12 @@ fn default_host_ports(pod: &mut Pod) {
 
 /// A claim takes the place of a volume of its name; the others keep theirs, so paths stay true.
 fn add_claims<'a>(pod: &mut Pod<'a>, claims: List<ClaimTemplate<'a>>) {
-    let claim = |name: Text<'a>| Volume {
-        name,
-        claim: Some(Claim::default()),
-        ..Volume::default()
-    };
+    let claim =
+        |name: Text<'a>| Volume { name, claim: Some(Claim::default()), ..Volume::default() };
     let mut unplaced: HashSet<&str> = claims.iter().map(|it| &*it.metadata.name).collect();
-    for volume in pod
-        .spec
-        .volumes
-        .iter_mut()
-        .filter(|it| unplaced.remove(&*it.name))
-    {
+    for volume in pod.spec.volumes.iter_mut().filter(|it| unplaced.remove(&*it.name)) {
         *volume = claim(volume.name.clone());
     }
-    let new = claims
-        .iter()
-        .filter(|it| unplaced.contains(&*it.metadata.name));
-    pod.spec
-        .volumes
-        .extend(new.map(|it| claim(it.metadata.name.clone())));
+    let new = claims.iter().filter(|it| unplaced.contains(&*it.metadata.name));
+    pod.spec.volumes.extend(new.map(|it| claim(it.metadata.name.clone())));
 }

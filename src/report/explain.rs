@@ -9,12 +9,8 @@ const WIDTH: usize = 80;
 pub fn index() -> String {
     let width = controls().map(|it| it.name.len()).max().unwrap_or_default();
     let row = |name: &str, level: &str| format!("| {name:width$} | {level:11} |\n");
-    let rows = controls().map(|it| {
-        row(
-            it.name,
-            it.level.map_or("every level", |level| level.name()),
-        )
-    });
+    let rows =
+        controls().map(|it| row(it.name, it.level.map_or("every level", |level| level.name())));
     row("Control", "Level") + &row(&"-".repeat(width), &"-".repeat(11)) + &rows.collect::<String>()
 }
 

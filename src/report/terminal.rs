@@ -21,10 +21,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 
 pub fn is_unprintable(c: char) -> bool {
     c.is_control()
-        || matches!(
-            c,
-            '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}'
-        )
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}')
         || matches!(c, '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
 }
 
@@ -35,9 +32,6 @@ mod tests {
     #[test]
     fn only_what_would_be_obeyed_is_escaped() {
         assert_eq!(printable(r#"é "C:\k" <b>"#), r#"é "C:\k" <b>"#);
-        assert_eq!(
-            printable("\x1b[2J\n\u{9b}\u{202e}"),
-            r"\u{1b}[2J\n\u{9b}\u{202e}"
-        );
+        assert_eq!(printable("\x1b[2J\n\u{9b}\u{202e}"), r"\u{1b}[2J\n\u{9b}\u{202e}");
     }
 }

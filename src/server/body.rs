@@ -50,8 +50,12 @@ impl Default for Bodies {
 
 impl Bodies {
     /// A body that is not ordinary comes with its room, to be held for as long as it is.
-    pub async fn read(&self, mut body: Body) -> Result<(Bytes, Option<SemaphorePermit<'_>>), Unread> {
-        let read = timeout(READ_DEADLINE, self.collect(&mut body)).await.unwrap_or(Err(Unread::TooSlow));
+    pub async fn read(
+        &self,
+        mut body: Body,
+    ) -> Result<(Bytes, Option<SemaphorePermit<'_>>), Unread> {
+        let read =
+            timeout(READ_DEADLINE, self.collect(&mut body)).await.unwrap_or(Err(Unread::TooSlow));
         if let Err(Unread::TooLarge) = read {
             // Most clients read no answer until they have sent everything.
             let discard = async move { while let Some(Ok(_)) = body.frame().await {} };
@@ -60,8 +64,12 @@ impl Bodies {
         read
     }
 
-    async fn collect(&self, body: &mut Body) -> Result<(Bytes, Option<SemaphorePermit<'_>>), Unread> {
-        let declared = body.size_hint().exact().map(|size| usize::try_from(size).unwrap_or(usize::MAX));
+    async fn collect(
+        &self,
+        body: &mut Body,
+    ) -> Result<(Bytes, Option<SemaphorePermit<'_>>), Unread> {
+        let declared =
+            body.size_hint().exact().map(|size| usize::try_from(size).unwrap_or(usize::MAX));
         let expected = declared.unwrap_or(MOST_BYTES);
         if expected > MOST_BYTES {
             return Err(Unread::TooLarge);

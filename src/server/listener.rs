@@ -21,7 +21,12 @@ const HANDSHAKE_DEADLINE: Duration = Duration::from_secs(5);
 const IDLE_DEADLINE: Duration = Duration::from_secs(120);
 const BUFFER_BYTES: usize = 32 << 10;
 
-pub async fn serve(listener: TcpListener, tls: Option<TlsAcceptor>, routes: Router, connections: &GracefulShutdown) {
+pub async fn serve(
+    listener: TcpListener,
+    tls: Option<TlsAcceptor>,
+    routes: Router,
+    connections: &GracefulShutdown,
+) {
     let room = Arc::new(Semaphore::new(MOST_CONNECTIONS));
     while let Ok(place) = room.clone().acquire_owned().await {
         let (stream, peer) = match listener.accept().await {
@@ -39,7 +44,14 @@ pub async fn serve(listener: TcpListener, tls: Option<TlsAcceptor>, routes: Rout
             let _place = place;
             let served = async {
                 match tls {
-                    Some(tls) => converse(timeout(HANDSHAKE_DEADLINE, tls.accept(stream)).await??, routes, watcher).await,
+                    Some(tls) => {
+                        converse(
+                            timeout(HANDSHAKE_DEADLINE, tls.accept(stream)).await??,
+                            routes,
+                            watcher,
+                        )
+                        .await
+                    }
                     None => converse(stream, routes, watcher).await,
                 }
             };

@@ -29,10 +29,13 @@ pub struct Log(());
 
 pub fn start(level: LevelFilter, format: Format) -> io::Result<Log> {
     // Libraries' own debugging can hold whole objects.
-    let filter = Targets::new().with_target("plimsoll", level).with_default(level.min(LevelFilter::ERROR));
+    let filter =
+        Targets::new().with_target("plimsoll", level).with_default(level.min(LevelFilter::ERROR));
     let lines = tracing_subscriber::fmt::layer().with_target(false).with_writer(|| Buffer);
     let lines = match format {
-        Format::Json => lines.json().flatten_event(true).with_current_span(false).with_span_list(false).boxed(),
+        Format::Json => {
+            lines.json().flatten_event(true).with_current_span(false).with_span_list(false).boxed()
+        }
         Format::Text => lines.boxed(),
     };
     tracing_subscriber::registry().with(lines).with(filter).init();
@@ -53,11 +56,15 @@ impl Drop for Log {
 
 fn flush() {
     let mut out = io::stderr().lock();
-    let Pending { bytes, dropped } = std::mem::replace(&mut *PENDING.lock(), Pending { bytes: Vec::new(), dropped: 0 });
+    let Pending { bytes, dropped } =
+        std::mem::replace(&mut *PENDING.lock(), Pending { bytes: Vec::new(), dropped: 0 });
     // If this fails, there is nowhere left to say so.
     let _ = out.write_all(&bytes);
     if dropped > 0 {
-        tracing::warn!(dropped, "log lines were dropped, as standard error was not read fast enough");
+        tracing::warn!(
+            dropped,
+            "log lines were dropped, as standard error was not read fast enough"
+        );
     }
 }
 

@@ -62,7 +62,8 @@ impl App {
     /// Starts the watches that fill the snapshot.
     pub fn follow(&mut self, client: kube::Client, discover_release: bool) {
         let usage = Arc::new(Usage::default());
-        let watches = Watches::start(&client, self.snapshot.clone(), usage.clone(), discover_release);
+        let watches =
+            Watches::start(&client, self.snapshot.clone(), usage.clone(), discover_release);
         self.cluster = Some(Cluster { client, watches, usage });
     }
 
@@ -108,7 +109,10 @@ pub struct Signals {
 
 impl Signals {
     pub fn take() -> std::io::Result<Self> {
-        Ok(Self { terminate: signal(SignalKind::terminate())?, interrupt: signal(SignalKind::interrupt())? })
+        Ok(Self {
+            terminate: signal(SignalKind::terminate())?,
+            interrupt: signal(SignalKind::interrupt())?,
+        })
     }
 
     /// Whether it was SIGTERM, rather than somebody at a terminal.
@@ -124,7 +128,9 @@ impl Server {
     pub async fn run(self, mut signals: Signals) {
         let Self { app, https, admin, tls, shutdown_delay } = self;
         let admin_routes = routes::admin(app.clone());
-        tokio::spawn(async move { listener::serve(admin, None, admin_routes, &GracefulShutdown::new()).await });
+        tokio::spawn(async move {
+            listener::serve(admin, None, admin_routes, &GracefulShutdown::new()).await
+        });
         let (stop_writing, stop) = tokio::sync::oneshot::channel();
         let writer = tokio::spawn(app.clone().write_status(stop));
 

@@ -46,14 +46,25 @@ pub async fn answer(app: &App, route: Route, body: &[u8]) -> Result<Vec<u8>, Una
     }
     let (Continue(mut reply) | Break(mut reply)) = match (route, request.resource()) {
         (Route::Validate, Resource::Pod) => app.validate_pod(&mut request).await,
-        (Route::Mutate, Resource::Pod) => Continue(app.mutate_pod(&mut request).await.unwrap_or_default()),
+        (Route::Mutate, Resource::Pod) => {
+            Continue(app.mutate_pod(&mut request).await.unwrap_or_default())
+        }
         // Boxed, so that the rare reviews do not make every request's future large.
-        (Route::Validate, Resource::Workload(kind)) => Box::pin(app.validate_workload(kind, &mut request)).await,
+        (Route::Validate, Resource::Workload(kind)) => {
+            Box::pin(app.validate_workload(kind, &mut request)).await
+        }
         (_, Resource::Namespace) => Continue(Box::pin(app.review_namespace(route, &request)).await),
-        (Route::Validate, Resource::Token) => Continue(Box::pin(token::validate(app, &request)).await),
+        (Route::Validate, Resource::Token) => {
+            Continue(Box::pin(token::validate(app, &request)).await)
+        }
         (Route::Validate, Resource::Exemption) => {
             let snapshot = &app.snapshot;
-            Continue(exemptions::validate(&request, &snapshot.namespaces(), snapshot.release(), Timestamp::now()))
+            Continue(exemptions::validate(
+                &request,
+                &snapshot.namespaces(),
+                snapshot.release(),
+                Timestamp::now(),
+            ))
         }
         (Route::Mutate, _) | (_, Resource::Other) => Continue(Reply::allow()),
     };
@@ -78,7 +89,11 @@ impl App {
         Some(self.judging(&namespace, |judge| review.mutate(config, judge)))
     }
 
-    async fn validate_workload(&self, kind: WorkloadKind, request: &mut Request<'_>) -> ControlFlow<Reply, Reply> {
+    async fn validate_workload(
+        &self,
+        kind: WorkloadKind,
+        request: &mut Request<'_>,
+    ) -> ControlFlow<Reply, Reply> {
         let config = self.snapshot.config();
         let workload = workloads::read(kind, request, config)?;
         let Some(namespace) = self.surroundings(&request.namespace, &workload.pod).await else {
@@ -87,12 +102,20 @@ impl App {
             reply.note_error("namespace_lookup", lookup_failure(request));
             return Break(reply);
         };
-        Continue(self.judging(&namespace, |judge| workloads::validate(workload, request, config, judge)))
+        Continue(
+            self.judging(&namespace, |judge| workloads::validate(workload, request, config, judge)),
+        )
     }
 
     async fn review_namespace(&self, route: Route, request: &Request<'_>) -> Reply {
         let (snapshot, now) = (&self.snapshot, Timestamp::now());
-        let read = NamespaceReview::read(request, snapshot.config(), &snapshot.exemptions(), snapshot.release(), now);
+        let read = NamespaceReview::read(
+            request,
+            snapshot.config(),
+            &snapshot.exemptions(),
+            snapshot.release(),
+            now,
+        );
         let review = match (route, read) {
             (Route::Mutate, read) => return read.map(|review| review.mutate()).unwrap_or_default(),
             (Route::Validate, Err(denial)) => return *denial,
@@ -106,7 +129,10 @@ impl App {
             Ok(may_lower) => review.validate(may_lower),
             Err(error) => {
                 warn!("cannot review access: {error:#}");
-                Reply::internal_error("access_review", "failed to check who may lower the namespace".into())
+                Reply::internal_error(
+                    "access_review",
+                    "failed to check who may lower the namespace".into(),
+                )
             }
         };
         if reply.denial().is_none() && review.checks_existing_pods() {
@@ -133,7 +159,13 @@ impl App {
 
     fn judging<T>(&self, namespace: &Namespace, decide: impl FnOnce(&Judge) -> T) -> T {
         let snapshot = &*self.snapshot;
-        decide(&Judge::new(namespace, &snapshot.exemptions(), snapshot, snapshot.release(), Timestamp::now()))
+        decide(&Judge::new(
+            namespace,
+            &snapshot.exemptions(),
+            snapshot,
+            snapshot.release(),
+            Timestamp::now(),
+        ))
     }
 
     /// The pod's namespace, once it and the nodes that the pod names are known.
@@ -143,15 +175,23 @@ impl App {
         if self.lookup.is_standalone() {
             return (!name.is_empty()).then(|| self.snapshot.namespace_or_default(name));
         }
-        let unknown: Vec<&str> =
-            pod.named_nodes().filter(|node| !self.snapshot.has_node(node)).take(MOST_NODE_READS).collect();
+        let unknown: Vec<&str> = pod
+            .named_nodes()
+            .filter(|node| !self.snapshot.has_node(node))
+            .take(MOST_NODE_READS)
+            .collect();
         match self.snapshot.namespace(name) {
             Some(namespace) if unknown.is_empty() => Some(namespace),
             known => Box::pin(self.fetch_surroundings(name, known, unknown)).await,
         }
     }
 
-    async fn fetch_surroundings(&self, name: &str, known: Option<Arc<Namespace>>, nodes: Vec<&str>) -> Option<Arc<Namespace>> {
+    async fn fetch_surroundings(
+        &self,
+        name: &str,
+        known: Option<Arc<Namespace>>,
+        nodes: Vec<&str>,
+    ) -> Option<Arc<Namespace>> {
         let node = async |name| {
             // A node that cannot be read is no evidence of anything.
             if let Ok(Some(node)) = self.lookup.get_value(Stored::Node, "", name).await
@@ -164,12 +204,20 @@ impl App {
             if let Some(known) = known {
                 return Ok(known);
             }
-            let object = self.lookup.get_value(Stored::Namespace, "", name).await?.context("it does not exist")?;
+            let object = self
+                .lookup
+                .get_value(Stored::Namespace, "", name)
+                .await?
+                .context("it does not exist")?;
             anyhow::Ok(Arc::new(self.snapshot.read_namespace(&object)?))
         };
         let nodes: Vec<_> = nodes.into_iter().map(node).collect();
         let (namespace, _) = tokio::join!(namespace, futures::future::join_all(nodes));
-        namespace.inspect_err(|error| warn!(namespace = shortened(name, 63), "cannot read the namespace: {error:#}")).ok()
+        namespace
+            .inspect_err(|error| {
+                warn!(namespace = shortened(name, 63), "cannot read the namespace: {error:#}")
+            })
+            .ok()
     }
 
     fn record(&self, route: Route, request: &Request, reply: &mut Reply, started: Instant) {
@@ -180,14 +228,32 @@ impl App {
         let outcome = &reply.outcome;
         match (reply.denial(), outcome.token_rule) {
             // An unreadable object's error can quote any part of it.
-            (Some(_), _) if outcome.error.is_some() => info!(resource, namespace, name, user, reason = outcome.error, "denied"),
-            (Some(why), _) => info!(resource, namespace, name, user, reason = shortened(why, 1024), "denied"),
-            (None, Some(rule)) if rule != "ok" => info!(resource, namespace, name, user, rule, "would deny"),
+            (Some(_), _) if outcome.error.is_some() => {
+                info!(resource, namespace, name, user, reason = outcome.error, "denied")
+            }
+            (Some(why), _) => {
+                info!(resource, namespace, name, user, reason = shortened(why, 1024), "denied")
+            }
+            (None, Some(rule)) if rule != "ok" => {
+                info!(resource, namespace, name, user, rule, "would deny")
+            }
             (None, _) if outcome.is_lowering => info!(resource, name, user, "lowered"),
-            (None, _) => debug!(route, resource, namespace, name, user, patched = reply.has_patch(), "allowed"),
+            (None, _) => debug!(
+                route,
+                resource,
+                namespace,
+                name,
+                user,
+                patched = reply.has_patch(),
+                "allowed"
+            ),
         }
         if let Some(cluster) = &self.cluster {
-            reply.outcome.uses.drain(..).for_each(|used| cluster.usage.count(used, Timestamp::now()));
+            reply
+                .outcome
+                .uses
+                .drain(..)
+                .for_each(|used| cluster.usage.count(used, Timestamp::now()));
         }
     }
 }

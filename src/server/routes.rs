@@ -12,8 +12,8 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use tracing::debug;
 
-use super::review::{Route, Unanswered, answer};
 use super::App;
+use super::review::{Route, Unanswered, answer};
 use crate::admission::shortened;
 
 pub fn webhook(app: Arc<App>) -> Router {
@@ -60,10 +60,18 @@ async fn respond(app: &Arc<App>, route: Route, body: Body) -> Response {
     };
     drop((bytes, room));
     match answered {
-        Ok(json) => ([(CONTENT_TYPE, HeaderValue::from_static("application/json"))], json).into_response(),
-        Err(error @ Unanswered::NotAReview(_)) => refuse((StatusCode::BAD_REQUEST, "not_a_review"), &error),
-        Err(error @ Unanswered::NotReady(_)) => refuse((StatusCode::SERVICE_UNAVAILABLE, "not_ready"), &error),
-        Err(error @ Unanswered::Encoding(_)) => refuse((StatusCode::INTERNAL_SERVER_ERROR, "encoding"), &error),
+        Ok(json) => {
+            ([(CONTENT_TYPE, HeaderValue::from_static("application/json"))], json).into_response()
+        }
+        Err(error @ Unanswered::NotAReview(_)) => {
+            refuse((StatusCode::BAD_REQUEST, "not_a_review"), &error)
+        }
+        Err(error @ Unanswered::NotReady(_)) => {
+            refuse((StatusCode::SERVICE_UNAVAILABLE, "not_ready"), &error)
+        }
+        Err(error @ Unanswered::Encoding(_)) => {
+            refuse((StatusCode::INTERNAL_SERVER_ERROR, "encoding"), &error)
+        }
     }
 }
 

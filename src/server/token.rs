@@ -29,15 +29,26 @@ pub async fn validate(app: &App, request: &Request<'_>) -> Reply {
     tokens::reply(request, config.mode, judged.unwrap_or_else(|_| too_slow()))
 }
 
-async fn judge(app: &App, request: &Request<'_>, caller: &Caller<'_>, spec: &TokenSpec<'_>) -> Result<(), Refusal> {
-    let (lookup, config, namespace) = (&app.lookup, &app.snapshot.config().tokens, &*request.namespace);
+async fn judge(
+    app: &App,
+    request: &Request<'_>,
+    caller: &Caller<'_>,
+    spec: &TokenSpec<'_>,
+) -> Result<(), Refusal> {
+    let (lookup, config, namespace) =
+        (&app.lookup, &app.snapshot.config().tokens, &*request.namespace);
     let binding = caller.binding(spec)?;
-    let json = lookup.get(Stored::Pod, namespace, &binding.name).await.map_err(unread("the bound pod"))?;
+    let json =
+        lookup.get(Stored::Pod, namespace, &binding.name).await.map_err(unread("the bound pod"))?;
     let json = json.ok_or(Broken::NoPod)?;
-    let pod: Pod = Unreadable::read_text(&json).map_err(|error| unread("the bound pod")(error.into()))?;
+    let pod: Pod =
+        Unreadable::read_text(&json).map_err(|error| unread("the bound pod")(error.into()))?;
     caller.check_pod(binding, &request.name, &pod)?;
 
-    if config.require_mounted && !token::mounts_token(&pod) && csi_drivers(lookup, namespace, &pod).await?.is_empty() {
+    if config.require_mounted
+        && !token::mounts_token(&pod)
+        && csi_drivers(lookup, namespace, &pod).await?.is_empty()
+    {
         return Err(Broken::NotMounted.into());
     }
     if !config.restrict_audiences {
@@ -52,14 +63,21 @@ async fn judge(app: &App, request: &Request<'_>, caller: &Caller<'_>, spec: &Tok
     if !unexplained.is_empty() {
         for driver in csi_drivers(lookup, namespace, &pod).await? {
             let driver = read(lookup, Stored::CsiDriver, "", &driver).await?;
-            let requests = driver["spec"]["tokenRequests"].as_array().map_or(&[][..], Vec::as_slice);
+            let requests =
+                driver["spec"]["tokenRequests"].as_array().map_or(&[][..], Vec::as_slice);
             unexplained.retain(|audience| !requests.iter().any(|it| it["audience"] == *audience));
         }
     }
-    unexplained.first().map_or(Ok(()), |audience| Err(Broken::Audience((*audience).to_owned()).into()))
+    unexplained
+        .first()
+        .map_or(Ok(()), |audience| Err(Broken::Audience((*audience).to_owned()).into()))
 }
 
-async fn csi_drivers(lookup: &Lookup, namespace: &str, pod: &Pod<'_>) -> Result<Vec<String>, Refusal> {
+async fn csi_drivers(
+    lookup: &Lookup,
+    namespace: &str,
+    pod: &Pod<'_>,
+) -> Result<Vec<String>, Refusal> {
     let volumes: Vec<&Volume> = token::used_volumes(pod).collect();
     let mut drivers = Vec::new();
     for volume in volumes {
@@ -78,7 +96,12 @@ async fn csi_drivers(lookup: &Lookup, namespace: &str, pod: &Pod<'_>) -> Result<
 }
 
 /// An object that does not exist is null.
-async fn read(lookup: &Lookup, kind: Stored, namespace: &str, name: &str) -> Result<Value, Refusal> {
+async fn read(
+    lookup: &Lookup,
+    kind: Stored,
+    namespace: &str,
+    name: &str,
+) -> Result<Value, Refusal> {
     let object = lookup.get_value(kind, namespace, name).await;
     Ok(object.map_err(unread("the pod's storage"))?.unwrap_or_default())
 }

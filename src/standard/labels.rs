@@ -19,9 +19,7 @@ impl Labels {
     }
 
     pub fn get(&self, wanted: &str) -> Option<&str> {
-        self.pairs()
-            .find(|(key, _)| *key == wanted)
-            .map(|(_, value)| value)
+        self.pairs().find(|(key, _)| *key == wanted).map(|(_, value)| value)
     }
 }
 
@@ -61,14 +59,9 @@ impl Family {
 
     /// What this family alone enforces, if it has an `enforce` label.
     pub fn enforces(self, labels: &Labels) -> Option<Standard> {
-        let version = self
-            .label(labels, "enforce-version")
-            .and_then(|it| it.parse().ok());
+        let version = self.label(labels, "enforce-version").and_then(|it| it.parse().ok());
         Some(Standard {
-            level: self
-                .label(labels, "enforce")?
-                .parse()
-                .unwrap_or(Level::Restricted),
+            level: self.label(labels, "enforce")?.parse().unwrap_or(Level::Restricted),
             version: version.unwrap_or_default(),
         })
     }
@@ -140,21 +133,14 @@ pub(super) struct Labelled {
 
 impl Labelled {
     pub fn parse(labels: &Labels, defaults: Policy) -> Self {
-        let mut parsed = Self {
-            policy: defaults,
-            sources: [None; 3],
-            errors: Vec::new(),
-        };
+        let mut parsed = Self { policy: defaults, sources: [None; 3], errors: Vec::new() };
         let mut enforce_is_valid = false;
         let mut has_warn_version = false;
         for mode in Mode::ALL {
             if let Some((family, level)) = parsed.read::<Level>(labels, mode.name()) {
                 // A typing error must not open a namespace, nor flood it with warnings.
-                let fallback = if mode == Mode::Enforce {
-                    Level::Restricted
-                } else {
-                    Level::Privileged
-                };
+                let fallback =
+                    if mode == Mode::Enforce { Level::Restricted } else { Level::Privileged };
                 parsed.policy[mode].level = level.unwrap_or(fallback);
                 parsed.sources[mode as usize] = Some(family);
                 enforce_is_valid |= mode == Mode::Enforce && level.is_some();

@@ -71,9 +71,7 @@ impl FromStr for Version {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         match text {
             "latest" => Ok(Self::Latest),
-            _ => minor_of(text)
-                .map(Self::Minor)
-                .ok_or(r#"must be "latest" or "v1.x""#),
+            _ => minor_of(text).map(Self::Minor).ok_or(r#"must be "latest" or "v1.x""#),
         }
     }
 }
@@ -109,9 +107,7 @@ impl FromStr for Release {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let rest = text.strip_prefix('v').unwrap_or(text).strip_prefix("1.");
         let minor = rest.and_then(|rest| rest.split(['.', '+', '-']).next()?.parse().ok());
-        minor
-            .map(Self)
-            .ok_or("must be a Kubernetes version such as v1.34")
+        minor.map(Self).ok_or("must be a Kubernetes version such as v1.34")
     }
 }
 
@@ -142,10 +138,7 @@ impl Standard {
 
 impl From<Level> for Standard {
     fn from(level: Level) -> Self {
-        Self {
-            level,
-            version: Version::Latest,
-        }
+        Self { level, version: Version::Latest }
     }
 }
 
@@ -155,12 +148,8 @@ impl FromStr for Standard {
     fn from_str(text: &str) -> Result<Self, String> {
         let (level, version) = text.split_once(':').unwrap_or((text, "latest"));
         Ok(Self {
-            level: level
-                .parse()
-                .map_err(|cause| format!("the level {cause}"))?,
-            version: version
-                .parse()
-                .map_err(|cause| format!("the version {cause}"))?,
+            level: level.parse().map_err(|cause| format!("the level {cause}"))?,
+            version: version.parse().map_err(|cause| format!("the version {cause}"))?,
         })
     }
 }
@@ -205,9 +194,7 @@ mod tests {
             assert_eq!(good.parse::<Version>().unwrap().to_string(), good);
         }
         let too_large = "v1.9223372036854775808";
-        for bad in [
-            "", "Latest", "1.34", "v1.034", "v1.+3", "v1.-1", "v1.3.1", "v2.0", too_large,
-        ] {
+        for bad in ["", "Latest", "1.34", "v1.034", "v1.+3", "v1.-1", "v1.3.1", "v2.0", too_large] {
             assert!(bad.parse::<Version>().is_err(), "{bad}");
         }
     }
@@ -223,9 +210,6 @@ mod tests {
     #[test]
     fn quoting_follows_go() {
         let quoted = GoQuoted("a\"\\'\n\t\x07\x01\x7fé\u{301}\u{a0}\u{200b}\u{e0001}").to_string();
-        assert_eq!(
-            quoted,
-            "\"a\\\"\\\\'\\n\\t\\a\\x01\\x7fé\u{301}\\u00a0\\u200b\\U000e0001\""
-        );
+        assert_eq!(quoted, "\"a\\\"\\\\'\\n\\t\\a\\x01\\x7fé\u{301}\\u00a0\\u200b\\U000e0001\"");
     }
 }

@@ -33,11 +33,7 @@ impl Namespace {
     ) -> Self {
         let labels = labels.filter(|(key, _)| *key != NAME_LABEL);
         let labels: Labels = labels.chain([(NAME_LABEL, name)]).collect();
-        let Labelled {
-            policy,
-            sources,
-            errors,
-        } = Labelled::parse(&labels, defaults);
+        let Labelled { policy, sources, errors } = Labelled::parse(&labels, defaults);
         let managed = manage_all || sources[Mode::Enforce as usize] == Some(Family::Plimsoll);
         let mut applied = policy;
         for mode in Mode::ALL {
@@ -63,18 +59,12 @@ impl Namespace {
     }
 
     pub fn has_label(&self, key: &str) -> bool {
-        Family::BOTH
-            .iter()
-            .any(|family| family.label(&self.labels, key).is_some())
+        Family::BOTH.iter().any(|family| family.label(&self.labels, key).is_some())
     }
 
     /// This namespace as it would be if it were managed at `standard`, with no floor.
     pub fn enforcing(&self, standard: Standard) -> Self {
-        let mut namespace = Self {
-            floor: None,
-            managed: true,
-            ..self.clone()
-        };
+        let mut namespace = Self { floor: None, managed: true, ..self.clone() };
         namespace.policy[Mode::Enforce] = standard;
         namespace.applied = namespace.policy;
         namespace
@@ -83,10 +73,7 @@ impl Namespace {
     /// How the command line sees it: `--level`, else labels and defaults, else restricted.
     pub fn with_level(&self, level: Option<Standard>) -> Self {
         let is_silent = !self.has_label("enforce") && self.enforced().is_privileged();
-        let strictest = Standard {
-            level: Level::Restricted,
-            ..self.enforced()
-        };
+        let strictest = Standard { level: Level::Restricted, ..self.enforced() };
         match level.or(is_silent.then_some(strictest)) {
             Some(standard) => self.enforcing(standard),
             None => self.clone(),
@@ -129,17 +116,10 @@ mod tests {
 
     #[test]
     fn an_invalid_level_closes_enforce_and_silences_the_rest() {
-        let labels = [
-            ("plimsoll.dev/enforce", "Baseline"),
-            ("plimsoll.dev/audit", ""),
-        ];
+        let labels = [("plimsoll.dev/enforce", "Baseline"), ("plimsoll.dev/audit", "")];
         assert_eq!(
             applied(&labels, false),
-            [
-                "restricted:latest",
-                "privileged:latest",
-                "privileged:latest"
-            ]
+            ["restricted:latest", "privileged:latest", "privileged:latest"]
         );
     }
 }

@@ -18,12 +18,7 @@ pub fn from_files(
     certificate: PathBuf,
     key: PathBuf,
 ) -> anyhow::Result<impl Future<Output = ()> + Send + 'static> {
-    let mut files = Files {
-        identity,
-        certificate,
-        key,
-        loaded: None,
-    };
+    let mut files = Files { identity, certificate, key, loaded: None };
     files.reload(Timestamp::now())?;
     Ok(async move {
         let mut reported = None;
@@ -55,12 +50,10 @@ impl Files {
         if self.loaded.as_ref() == Some(&certificate) {
             return Ok(());
         }
-        let pair = self
-            .usable(&certificate, &read(&self.key)?, now)
-            .with_context(|| {
-                let (certificate, key) = (self.certificate.display(), self.key.display());
-                format!("cannot serve {certificate} with the key {key}")
-            })?;
+        let pair = self.usable(&certificate, &read(&self.key)?, now).with_context(|| {
+            let (certificate, key) = (self.certificate.display(), self.key.display());
+            format!("cannot serve {certificate} with the key {key}")
+        })?;
         self.identity.set(pair);
         self.loaded = Some(certificate);
         Ok(())
@@ -116,11 +109,7 @@ mod tests {
         let first = issued(now);
         offer(&first.certificate, &first.key).unwrap();
 
-        let (next, old, early) = (
-            issued(now + DAY / 24),
-            issued(now - DAY * 2),
-            issued(now + DAY),
-        );
+        let (next, old, early) = (issued(now + DAY / 24), issued(now - DAY * 2), issued(now + DAY));
         for (certificate, key, cause) in [
             ("", &*next.key, "there is no PEM certificate"),
             (&next.certificate[..200], &next.key, "damaged PEM"),

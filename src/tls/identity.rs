@@ -72,10 +72,7 @@ impl Pair {
                 other => other.into(),
             },
         )?;
-        Ok(Self {
-            certified: Arc::new(certified),
-            validity,
-        })
+        Ok(Self { certified: Arc::new(certified), validity })
     }
 
     pub fn chain(&self) -> &[CertificateDer<'static>] {

@@ -51,10 +51,7 @@ pub fn self_signed(identity: Arc<Identity>) -> anyhow::Result<String> {
     let names = ["localhost", "127.0.0.1", "::1"].map(String::from).into();
     let year = SignedDuration::from_hours(365 * 24);
     let issued = issue::issue(&names, Timestamp::now(), year)?;
-    identity.set(Pair::from_pem(
-        issued.certificate.as_bytes(),
-        issued.key.as_bytes(),
-    )?);
+    identity.set(Pair::from_pem(issued.certificate.as_bytes(), issued.key.as_bytes())?);
     Ok(issued.ca)
 }
 
@@ -65,7 +62,10 @@ fn client_verifier(path: &Path) -> anyhow::Result<Arc<dyn ClientCertVerifier>> {
 }
 
 fn provider() -> Arc<CryptoProvider> {
-    #[expect(deprecated, reason = "kube and rcgen link ring, and one provider keeps the image small")]
+    #[expect(
+        deprecated,
+        reason = "kube and rcgen link ring, and one provider keeps the image small"
+    )]
     Arc::new(rustls::crypto::ring::default_provider())
 }
 

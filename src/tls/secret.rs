@@ -49,12 +49,7 @@ pub struct SecretOptions {
     tls_secret: Option<String>,
 
     /// Service to issue the certificate for, besides the hosts that the webhooks name
-    #[arg(
-        long,
-        value_name = "NAME",
-        default_value = "plimsoll",
-        requires = "tls_secret"
-    )]
+    #[arg(long, value_name = "NAME", default_value = "plimsoll", requires = "tls_secret")]
     tls_service: String,
 
     /// Lifetime of an issued certificate and its CA; both are renewed after two thirds of it
@@ -62,12 +57,7 @@ pub struct SecretOptions {
     tls_lifetime: SignedDuration,
 
     /// ValidatingWebhookConfiguration whose caBundle to keep current; may be repeated
-    #[arg(
-        long,
-        value_name = "NAME",
-        default_value = "plimsoll",
-        requires = "tls_secret"
-    )]
+    #[arg(long, value_name = "NAME", default_value = "plimsoll", requires = "tls_secret")]
     validating_configuration: Vec<String>,
 
     /// MutatingWebhookConfiguration whose caBundle to keep current; may be repeated
@@ -134,10 +124,7 @@ impl Keeper {
     fn new(identity: Arc<Identity>, client: Client, options: SecretOptions) -> Option<Self> {
         let targets = |resource: ApiResource, names: Vec<String>| {
             let api = Api::all_with(client.clone(), &resource);
-            names.into_iter().map(move |name| Target {
-                api: api.clone(),
-                name,
-            })
+            names.into_iter().map(move |name| Target { api: api.clone(), name })
         };
         let validating = ApiResource::erase::<ValidatingWebhookConfiguration>(&());
         let mutating = ApiResource::erase::<MutatingWebhookConfiguration>(&());
@@ -243,10 +230,8 @@ impl Keeper {
         };
         let stored = Stored::read(data, needs).context("the new certificate is unusable")?;
 
-        let params = PostParams {
-            field_manager: Some(FIELD_MANAGER.into()),
-            ..PostParams::default()
-        };
+        let params =
+            PostParams { field_manager: Some(FIELD_MANAGER.into()), ..PostParams::default() };
         let written = if exists {
             api.replace(name, &params, &secret).await
         } else {

@@ -28,9 +28,7 @@ pub(super) struct Needs {
 
 impl Needs {
     fn verify(&self, bundle: &Bundle, pair: &Pair, at: Timestamp) -> anyhow::Result<()> {
-        self.names
-            .iter()
-            .try_for_each(|name| bundle.verify(pair, name, at))
+        self.names.iter().try_for_each(|name| bundle.verify(pair, name, at))
     }
 
     /// A certificate is replaced once less than this is left of it.
@@ -57,9 +55,7 @@ impl Stored {
         let (horizon, until) = (needs.now.checked_add(needs.margin())?, pair.validity.until);
         ensure!(horizon < until, "the certificate is valid until {until}");
         needs.verify(&bundle, &pair, needs.now)?;
-        needs
-            .verify(&bundle, &pair, horizon)
-            .context("the CA expires soon")?;
+        needs.verify(&bundle, &pair, horizon).context("the CA expires soon")?;
         Ok(Self { pair, bundle })
     }
 

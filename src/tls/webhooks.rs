@@ -56,10 +56,8 @@ impl Configuration<'_> {
             "metadata": {"resourceVersion": self.version},
             "webhooks": self.webhooks.iter().map(entry).collect::<Vec<_>>(),
         }));
-        let params = PatchParams {
-            field_manager: Some(FIELD_MANAGER.into()),
-            ..PatchParams::default()
-        };
+        let params =
+            PatchParams { field_manager: Some(FIELD_MANAGER.into()), ..PatchParams::default() };
         let Target { api, name } = self.target;
         api.patch(name, &params, &patch)
             .await
@@ -98,8 +96,7 @@ impl Webhook {
     }
 
     pub fn accepts(&self, pair: &Pair, now: Timestamp) -> bool {
-        self.host()
-            .is_none_or(|host| self.bundle().verify(pair, &host, now).is_ok())
+        self.host().is_none_or(|host| self.bundle().verify(pair, &host, now).is_ok())
     }
 }
 
@@ -110,10 +107,7 @@ mod tests {
     #[test]
     fn the_host_is_the_one_the_api_server_verifies() {
         for (client, host) in [
-            (
-                json!({"service": {"name": "gate", "namespace": "ops"}}),
-                Some("gate.ops.svc"),
-            ),
+            (json!({"service": {"name": "gate", "namespace": "ops"}}), Some("gate.ops.svc")),
             (json!({"url": "https://localhost/a"}), Some("localhost")),
             (json!({"url": "https://127.0.0.1:8443"}), Some("127.0.0.1")),
             (json!({"url": "https://[::1]:8443/a"}), Some("::1")),

@@ -68,7 +68,12 @@ pub struct Caller<'a> {
 
 impl<'a> Caller<'a> {
     /// `None` for everyone else: every pod's token names a node, and controllers ask for unbound ones.
-    pub fn identify(username: &'a str, groups: &List<Text>, credential_node: Option<&'a str>, config: &Tokens) -> Option<Self> {
+    pub fn identify(
+        username: &'a str,
+        groups: &List<Text>,
+        credential_node: Option<&'a str>,
+        config: &Tokens,
+    ) -> Option<Self> {
         let node = match username.strip_prefix("system:node:") {
             Some(node) if groups.has("system:nodes") => Some(node),
             _ if config.agents.iter().any(|agent| agent == username) => credential_node,
@@ -82,7 +87,9 @@ impl<'a> Caller<'a> {
         self.node.ok_or(Broken::CallerNode)?;
         match spec.bound.as_ref().ok_or(Broken::Unbound)? {
             bound if bound.api_version != "v1" || bound.kind != "Pod" || bound.name.is_empty() => {
-                Err(Broken::BoundToOther(format!("{} {}", bound.api_version, bound.kind).trim().to_owned()))
+                Err(Broken::BoundToOther(
+                    format!("{} {}", bound.api_version, bound.kind).trim().to_owned(),
+                ))
             }
             bound if bound.uid.is_empty() => Err(Broken::NoUid),
             bound => Ok(bound),
@@ -118,5 +125,7 @@ pub fn unexplained_audiences<'s>(spec: &'s TokenSpec, pod: &Pod, config: &Tokens
         pod.spec.volumes.iter().flat_map(Volume::tokens).any(|token| token.audience == audience)
     };
     let audiences = spec.audiences.iter().map(|audience| &**audience);
-    audiences.filter(|it| !config.audiences.iter().any(|known| known == it) && !is_projected(it)).collect()
+    audiences
+        .filter(|it| !config.audiences.iter().any(|known| known == it) && !is_projected(it))
+        .collect()
 }

@@ -29,46 +29,26 @@ spec:
 #[test]
 fn the_level_comes_from_the_flag_then_the_labels_then_the_configuration() {
     let sandbox = Sandbox::new();
-    sandbox.write(
-        "config.yaml",
-        "defaults: {enforce: baseline, enforce-version: v1.20}",
-    );
+    sandbox.write("config.yaml", "defaults: {enforce: baseline, enforce-version: v1.20}");
     let labelled = namespace("shop", "plimsoll.dev/enforce: baseline");
     let upstream = namespace("default", "pod-security.kubernetes.io/enforce: privileged");
     for (after, flags, policy, exit) in [
         ("", "", "restricted:latest", 1),
         ("", "--config config.yaml", "baseline:v1.20", 0),
         (&labelled, "", "restricted:latest", 1),
-        (
-            &labelled,
-            "-n shop --config config.yaml",
-            "baseline:v1.20",
-            0,
-        ),
+        (&labelled, "-n shop --config config.yaml", "baseline:v1.20", 0),
         (&labelled, "--namespace shop", "baseline:latest", 0),
-        (
-            &labelled,
-            "--namespace shop --level restricted:v1.30",
-            "restricted:v1.30",
-            1,
-        ),
+        (&labelled, "--namespace shop --level restricted:v1.30", "restricted:v1.30", 1),
         (&upstream, "", "privileged:latest", 0),
     ] {
         let run = sandbox.pipe(pod("a", after), &format!("check - --format json {flags}"));
-        assert_eq!(
-            run.assert(exit, "").results()[0]["policy"],
-            policy,
-            "{flags}"
-        );
+        assert_eq!(run.assert(exit, "").results()[0]["policy"], policy, "{flags}");
     }
 }
 
 #[test]
 fn latest_means_the_clusters_version() {
-    let probing = pod(
-        "a",
-        "    livenessProbe: {tcpSocket: {host: example.com, port: 80}}\n",
-    );
+    let probing = pod("a", "    livenessProbe: {tcpSocket: {host: example.com, port: 80}}\n");
     piped(&probing, "check --level baseline").assert(1, "");
     piped(&probing, "check --level baseline --kube-version v1.33").assert(0, "");
 }
@@ -77,10 +57,7 @@ fn latest_means_the_clusters_version() {
 fn patched_judges_what_a_managed_namespace_would_admit() {
     let manifest = pod("a", "  securityContext: {runAsUser: 1000}\n");
     let run = piped(&manifest, "check --format json");
-    let findings = run.assert(1, "").results()[0]["findings"]
-        .as_array()
-        .unwrap()
-        .clone();
+    let findings = run.assert(1, "").results()[0]["findings"].as_array().unwrap().clone();
     assert!(
         findings.len() == 4 && findings.iter().all(|it| it["fixable"] == true),
         "{findings:#?}"
@@ -92,14 +69,8 @@ fn patched_judges_what_a_managed_namespace_would_admit() {
 #[test]
 fn an_exemption_in_a_later_file_excuses_until_it_expires() {
     let sandbox = Sandbox::new();
-    sandbox
-        .write("a.yaml", pod("a", "  hostPID: true\n"))
-        .write("z/b.yml", exemption(""));
-    let check = |now| {
-        sandbox.run(&format!(
-            "check . --level baseline --format json --now {now}"
-        ))
-    };
+    sandbox.write("a.yaml", pod("a", "  hostPID: true\n")).write("z/b.yml", exemption(""));
+    let check = |now| sandbox.run(&format!("check . --level baseline --format json --now {now}"));
 
     let result = &check("2029-12-31T23:59:59Z").assert(0, "").results()[0];
     assert_eq!(result["violation"], json!(null));
@@ -107,10 +78,7 @@ fn an_exemption_in_a_later_file_excuses_until_it_expires() {
 
     let finding = &check("2030-01-02").assert(1, "").results()[0]["findings"][0];
     assert_eq!(finding["exemption"], json!(null));
-    assert!(
-        finding["notes"][0].as_str().unwrap().contains("expired"),
-        "{finding}"
-    );
+    assert!(finding["notes"][0].as_str().unwrap().contains("expired"), "{finding}");
 }
 
 #[test]
@@ -119,26 +87,18 @@ fn an_unreadable_exemption_grants_nothing_and_is_reported() {
     sandbox.write("a.yaml", pod("a", "  hostPID: true\n"));
     sandbox.write("b.yaml", exemption("  - control: priviledged\n"));
     let run = sandbox.run("check . --level baseline --format json --now 2029-01-01");
-    run.assert(
-        2,
-        "b.yaml:11:5: PodSecurityExemption \"agent\": spec.allow[1].control",
-    );
+    run.assert(2, "b.yaml:11:5: PodSecurityExemption \"agent\": spec.allow[1].control");
     assert_eq!(run.results()[0]["allowed"], false);
 }
 
 #[test]
 fn a_bad_label_or_configuration_is_reported_at_its_line() {
     let manifest = pod("a", &namespace("default", "plimsoll.dev/enforce: Baseline"));
-    piped(manifest, "check").assert(
-        2,
-        "<stdin>:14:12: Namespace \"default\": metadata.labels[plimsoll.dev/enforce]",
-    );
+    piped(manifest, "check")
+        .assert(2, "<stdin>:14:12: Namespace \"default\": metadata.labels[plimsoll.dev/enforce]");
 
     let sandbox = Sandbox::new();
-    sandbox.write(
-        "config.yaml",
-        "manage: all\npatches:\n  fsGroup: sometimes\n",
-    );
+    sandbox.write("config.yaml", "manage: all\npatches:\n  fsGroup: sometimes\n");
     sandbox
         .pipe(pod("a", ""), "check - --config config.yaml")
         .assert(2, "config.yaml:3:3: patches.fsGroup");
@@ -155,12 +115,7 @@ fn a_mistyped_security_field_is_a_warning_and_has_no_effect() {
         json!([finding["control"], finding["severity"], finding["line"]]),
         json!(["unknownField", "warning", 10])
     );
-    assert!(
-        finding["message"]
-            .as_str()
-            .unwrap()
-            .contains("did you mean `privileged`?")
-    );
+    assert!(finding["message"].as_str().unwrap().contains("did you mean `privileged`?"));
 
     piped(pod("a", "").replace("containers", "Containers"), "check")
         .assert(2, "did you mean `containers`?");
@@ -168,11 +123,9 @@ fn a_mistyped_security_field_is_a_warning_and_has_no_effect() {
 
 #[test]
 fn finding_no_workload_is_said_aloud() {
-    for manifest in [
-        "",
-        "# nothing\n---\n",
-        "apiVersion: batch.example.com/v1\nkind: Job\nspec: {x: 1}\n",
-    ] {
+    for manifest in
+        ["", "# nothing\n---\n", "apiVersion: batch.example.com/v1\nkind: Job\nspec: {x: 1}\n"]
+    {
         for command in ["check", "check --format json", "fix"] {
             piped(manifest, command).assert(0, "no workloads found");
         }

@@ -7,17 +7,8 @@ use crate::sandbox::{ROOT, Sandbox, pod};
 #[test]
 fn explain_says_why_where_when_and_how() {
     let sandbox = Sandbox::new();
-    let text = sandbox
-        .run("explain HOSTPORTS")
-        .assert(0, "")
-        .stdout
-        .clone();
-    for part in [
-        "hostPort`",
-        "- v1.0:",
-        "How to fix it",
-        "- control: hostPorts",
-    ] {
+    let text = sandbox.run("explain HOSTPORTS").assert(0, "").stdout.clone();
+    for part in ["hostPort`", "- v1.0:", "How to fix it", "- control: hostPorts"] {
         assert!(text.contains(part), "{part}: {text}");
     }
     sandbox.run("explain priviledged").assert(2, "'privileged'");
@@ -40,14 +31,9 @@ fn bash_completes_commands_and_controls() {
             "source completions; COMP_WORDS=(plimsoll {words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
              _plimsoll plimsoll ${{COMP_WORDS[COMP_CWORD]}} ${{COMP_WORDS[COMP_CWORD - 1]}}; echo ${{COMPREPLY[*]}}"
         );
-        let bash = Command::new("bash")
-            .args(["-c", &script])
-            .current_dir(sandbox.path(""))
-            .output();
-        assert_eq!(
-            String::from_utf8(bash.unwrap().stdout).unwrap().trim(),
-            expected
-        );
+        let bash =
+            Command::new("bash").args(["-c", &script]).current_dir(sandbox.path("")).output();
+        assert_eq!(String::from_utf8(bash.unwrap().stdout).unwrap().trim(), expected);
     }
 }
 
@@ -72,22 +58,13 @@ fn a_closed_pipe_is_no_crash_and_keeps_the_verdict() {
     sandbox.write("a.yaml", pod("a", ""));
     let formats = ["text", "json", "sarif", "junit", "github"]
         .map(|it| format!("check a.yaml --format {it}"));
-    let refusing = formats
-        .iter()
-        .map(String::as_str)
-        .chain(["fix a.yaml", "fix a.yaml --diff"]);
+    let refusing = formats.iter().map(String::as_str).chain(["fix a.yaml", "fix a.yaml --diff"]);
     let fine = ["explain", "crd", "completions zsh"];
-    for (call, exit) in refusing
-        .map(|call| (call, 1))
-        .chain(fine.map(|call| (call, 0)))
-    {
+    for (call, exit) in refusing.map(|call| (call, 1)).chain(fine.map(|call| (call, 0))) {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
-        let status = sandbox
-            .command(call)
-            .stderr(writer.try_clone().unwrap())
-            .stdout(writer)
-            .status();
+        let status =
+            sandbox.command(call).stderr(writer.try_clone().unwrap()).stdout(writer).status();
         assert_eq!(status.unwrap().code(), Some(exit), "{call}");
     }
 }
@@ -96,14 +73,9 @@ fn a_closed_pipe_is_no_crash_and_keeps_the_verdict() {
 fn the_pre_commit_hooks_run_real_commands() {
     let hooks = std::fs::read_to_string(format!("{ROOT}/.pre-commit-hooks.yaml")).unwrap();
     let sandbox = Sandbox::new();
-    sandbox
-        .write("a.yaml", pod("a", ""))
-        .write("values.yaml", "replicas: 1");
-    let calls = hooks
-        .lines()
-        .filter_map(|line| line.strip_prefix("  entry: plimsoll "));
-    let exits: Vec<_> = calls
-        .map(|call| sandbox.run(&format!("{call} a.yaml values.yaml")).exit)
-        .collect();
+    sandbox.write("a.yaml", pod("a", "")).write("values.yaml", "replicas: 1");
+    let calls = hooks.lines().filter_map(|line| line.strip_prefix("  entry: plimsoll "));
+    let exits: Vec<_> =
+        calls.map(|call| sandbox.run(&format!("{call} a.yaml values.yaml")).exit).collect();
     assert_eq!(exits, [1, 1]);
 }

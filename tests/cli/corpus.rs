@@ -13,19 +13,14 @@ fn every_conformance_fixture_gets_upstreams_verdict() {
         return;
     };
     let sandbox = Sandbox::new();
-    let tar = Command::new("tar")
-        .arg("-xJf")
-        .arg(archive)
-        .current_dir(sandbox.path(""))
-        .status();
+    let tar = Command::new("tar").arg("-xJf").arg(archive).current_dir(sandbox.path("")).status();
     assert!(tar.unwrap().success());
 
     let (mut judged, mut wrong) = (0, Vec::new());
     for level in ["baseline", "restricted"] {
         for minor in 0..=37 {
-            let run = sandbox.run(&format!(
-                "check {level}/v1.{minor} --level {level}:v1.{minor} --format json"
-            ));
+            let run = sandbox
+                .run(&format!("check {level}/v1.{minor} --level {level}:v1.{minor} --format json"));
             for result in run.assert(1, "").results() {
                 let passes = result["file"].as_str().unwrap().contains("/pass/");
                 judged += 1;
@@ -49,18 +44,11 @@ fn every_real_manifest_gets_the_api_servers_words() {
     let mut compared = 0;
     for (file, text) in files {
         for level in ["baseline", "restricted"] {
-            let run = sandbox.pipe(
-                &text,
-                &format!("check - --level {level}:v1.34 --format json"),
-            );
+            let run = sandbox.pipe(&text, &format!("check - --level {level}:v1.34 --format json"));
             assert_eq!(run.json()["errors"], json!([]), "{file}");
             let outline =
                 |entry: &Value, words: &str| json!([entry["kind"], entry["name"], entry[words]]);
-            let seen: Vec<_> = run
-                .results()
-                .iter()
-                .map(|it| outline(it, "violation"))
-                .collect();
+            let seen: Vec<_> = run.results().iter().map(|it| outline(it, "violation")).collect();
             let wanted = expected.iter().filter(|entry| entry["file"] == file);
             assert_eq!(
                 seen,

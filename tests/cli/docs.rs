@@ -19,27 +19,18 @@ fn assert_current(page: &str, text: &str) {
 
 fn printed(call: &str) -> String {
     let run = Sandbox::new().run(call);
-    run.assert(0, "")
-        .stdout
-        .lines()
-        .map(|line| format!("{}\n", line.trim_end()))
-        .collect()
+    run.assert(0, "").stdout.lines().map(|line| format!("{}\n", line.trim_end())).collect()
 }
 
 #[test]
 fn the_command_reference_is_current() {
     let overview = printed("--help");
-    let listed = overview
-        .lines()
-        .skip_while(|line| *line != "Commands:")
-        .skip(1);
+    let listed = overview.lines().skip_while(|line| *line != "Commands:").skip(1);
     let commands = listed.map_while(|line| line.split_whitespace().next());
     let mut page = format!("# Commands\n\n{NOTICE}\n\n```text\n{overview}```\n");
     for command in commands.filter(|command| *command != "help") {
-        page += &format!(
-            "\n## {command}\n\n```text\n{}```\n",
-            printed(&format!("{command} --help"))
-        );
+        page +=
+            &format!("\n## {command}\n\n```text\n{}```\n", printed(&format!("{command} --help")));
     }
     assert_current("cli.md", &page);
 }
@@ -47,10 +38,7 @@ fn the_command_reference_is_current() {
 #[test]
 fn the_control_reference_is_current() {
     let index = printed("explain");
-    let controls = index
-        .lines()
-        .skip(2)
-        .map(|row| row.split_whitespace().nth(1).unwrap());
+    let controls = index.lines().skip(2).map(|row| row.split_whitespace().nth(1).unwrap());
     let mut page = format!(
         "# Controls\n\n{NOTICE}\n\n`plimsoll explain CONTROL` prints a section of this page. \
          `containers[*]` stands for init and ephemeral containers too.\n\n{index}"

@@ -29,20 +29,14 @@ const AFTER: &str = "    securityContext: # who
 #[test]
 fn it_prints_the_fixed_manifest_and_points_out_risks() {
     let run = piped(pod("a", BEFORE), "fix");
-    run.assert(
-        0,
-        "<stdin>:11:22: Pod \"a\": dropCapabilities can change how the image runs",
-    );
+    run.assert(0, "<stdin>:11:22: Pod \"a\": dropCapabilities can change how the image runs");
     assert_eq!(run.stdout, pod("a", AFTER));
 }
 
 #[test]
 fn encoding_and_line_ends_are_kept() {
     let windows = |body| pod("é", body).replace('\n', "\r\n");
-    assert_eq!(
-        piped(utf16(&windows(BEFORE)), "fix").bytes,
-        utf16(&windows(AFTER))
-    );
+    assert_eq!(piped(utf16(&windows(BEFORE)), "fix").bytes, utf16(&windows(AFTER)));
     let marked = |body| format!("\u{feff}{}", windows(body));
     assert_eq!(piped(marked(BEFORE), "fix").stdout, marked(AFTER));
 
@@ -54,12 +48,8 @@ fn encoding_and_line_ends_are_kept() {
 fn what_it_cannot_fix_is_listed_at_its_line_in_the_file_on_disk() {
     let sandbox = Sandbox::new();
     sandbox.write("a.yaml", pod("a", &format!("{BEFORE}  hostPID: true\n")));
-    sandbox
-        .run("fix a.yaml")
-        .assert(1, "a.yaml:14:3: not fixed [hostNamespaces]");
-    sandbox
-        .run("fix a.yaml --write")
-        .assert(1, "a.yaml:16:3: not fixed [hostNamespaces]");
+    sandbox.run("fix a.yaml").assert(1, "a.yaml:14:3: not fixed [hostNamespaces]");
+    sandbox.run("fix a.yaml --write").assert(1, "a.yaml:16:3: not fixed [hostNamespaces]");
 }
 
 #[test]
@@ -67,17 +57,11 @@ fn a_document_whose_edit_would_mean_something_else_is_left_alone() {
     let shared = pod("shared", "    <<: {securityContext: {runAsUser: 1000}}\n");
     let broken = "a: b: c\n";
     let run = piped(format!("{shared}---\n{}", pod("a", BEFORE)), "fix");
-    run.assert(
-        1,
-        "<stdin>:1:1: Pod \"shared\" is left alone: an anchor, alias or merge key",
-    );
+    run.assert(1, "<stdin>:1:1: Pod \"shared\" is left alone: an anchor, alias or merge key");
     assert_eq!(run.stdout, format!("{shared}---\n{}", pod("a", AFTER)));
 
     let run = piped(format!("{broken}---\n{}", pod("a", BEFORE)), "fix");
-    assert_eq!(
-        run.assert(2, "<stdin>:1:5").stdout,
-        format!("{broken}---\n{}", pod("a", AFTER))
-    );
+    assert_eq!(run.assert(2, "<stdin>:1:5").stdout, format!("{broken}---\n{}", pod("a", AFTER)));
 }
 
 #[test]
@@ -89,22 +73,14 @@ fn write_replaces_the_file_whole_and_only_when_it_must() {
     symlink(&real, &link).unwrap();
     fs::hard_link(&real, sandbox.path("old")).unwrap();
 
-    assert_eq!(
-        sandbox
-            .run("fix link.yaml --write")
-            .assert(0, "changed 1 of 1")
-            .stdout,
-        ""
-    );
+    assert_eq!(sandbox.run("fix link.yaml --write").assert(0, "changed 1 of 1").stdout, "");
     assert_eq!(sandbox.read("real/a.yaml"), pod("a", AFTER));
     assert_eq!(sandbox.read("old"), pod("a", BEFORE), "written in place");
     let written = real.metadata().unwrap();
     assert!(link.is_symlink() && written.mode() & 0o777 == 0o640);
     assert_eq!(fs::read_dir(sandbox.path("real")).unwrap().count(), 1);
 
-    sandbox
-        .run("fix link.yaml --write")
-        .assert(0, "changed 0 of 1");
+    sandbox.run("fix link.yaml --write").assert(0, "changed 0 of 1");
     assert_eq!(real.metadata().unwrap().ino(), written.ino());
 }
 
@@ -112,13 +88,9 @@ fn write_replaces_the_file_whole_and_only_when_it_must() {
 fn write_refuses_a_pipe_and_a_read_only_file() {
     piped(pod("a", BEFORE), "fix --write").assert(2, "--write needs files");
     let sandbox = Sandbox::new();
-    sandbox
-        .write("a.yaml", pod("a", BEFORE))
-        .write("b.yaml", pod("b", BEFORE));
+    sandbox.write("a.yaml", pod("a", BEFORE)).write("b.yaml", pod("b", BEFORE));
     fs::set_permissions(sandbox.path("a.yaml"), Permissions::from_mode(0o444)).unwrap();
-    sandbox
-        .run("fix . --write")
-        .assert(2, "a.yaml: cannot write: the file is read-only");
+    sandbox.run("fix . --write").assert(2, "a.yaml: cannot write: the file is read-only");
     assert_eq!(
         [sandbox.read("a.yaml"), sandbox.read("b.yaml")],
         [pod("a", BEFORE), pod("b", AFTER)]
@@ -133,9 +105,7 @@ fn the_diff_applies_with_git() {
             "\u{feff}{{apiVersion: v1, kind: Pod,\r\n spec: {{containers: [{{name: a}}], nodeSelector: {{kubernetes.io/os: linux}}{body}}}}}"
         )
     };
-    sandbox
-        .write("d/a b.yaml", pod("a", BEFORE))
-        .write("d/c.yaml", marked(""));
+    sandbox.write("d/a b.yaml", pod("a", BEFORE)).write("d/c.yaml", marked(""));
     let diff = sandbox.run("fix d --diff").stdout;
     let expected = sandbox.run("fix d/c.yaml").stdout;
     assert_ne!(expected, marked(""));
@@ -144,25 +114,16 @@ fn the_diff_applies_with_git() {
     sandbox.write("fix.diff", &diff);
     let mut git = std::process::Command::new("git");
     assert!(
-        git.args(["apply", "fix.diff"])
-            .current_dir(sandbox.path(""))
-            .status()
-            .unwrap()
-            .success(),
+        git.args(["apply", "fix.diff"]).current_dir(sandbox.path("")).status().unwrap().success(),
         "{diff}"
     );
-    assert_eq!(
-        [sandbox.read("d/a b.yaml"), sandbox.read("d/c.yaml")],
-        [pod("a", AFTER), expected]
-    );
+    assert_eq!([sandbox.read("d/a b.yaml"), sandbox.read("d/c.yaml")], [pod("a", AFTER), expected]);
 }
 
 #[test]
 fn several_files_become_one_stream() {
     let sandbox = Sandbox::new();
-    sandbox
-        .write("a.yaml", pod("a", BEFORE).trim_end())
-        .write("b.yaml", utf16(&pod("b", BEFORE)));
+    sandbox.write("a.yaml", pod("a", BEFORE).trim_end()).write("b.yaml", utf16(&pod("b", BEFORE)));
     sandbox.write("values.yaml", "replicas: 1");
     assert_eq!(
         sandbox.run("fix .").stdout,
@@ -174,16 +135,10 @@ fn several_files_become_one_stream() {
 fn verdicts(run: &Run) -> Vec<Value> {
     let outline = |result: &Value| {
         let findings = result["findings"].as_array().unwrap().iter();
-        let mut findings: Vec<_> = findings
-            .map(|it| format!("{} {}", it["control"], it["path"]))
-            .collect();
+        let mut findings: Vec<_> =
+            findings.map(|it| format!("{} {}", it["control"], it["path"])).collect();
         findings.sort();
-        json!([
-            result["name"],
-            result["allowed"],
-            result["violation"],
-            findings
-        ])
+        json!([result["name"], result["allowed"], result["violation"], findings])
     };
     run.results().iter().map(outline).collect()
 }
@@ -192,40 +147,23 @@ fn verdicts(run: &Run) -> Vec<Value> {
 fn on_real_manifests_it_agrees_with_the_webhook_keeps_the_text_and_settles() {
     let Some(files) = corpus() else { return };
     let sandbox = Sandbox::new();
-    sandbox.write(
-        "eager.yaml",
-        "patches: {runAsUser: 1000, defaultOS: linux, fsGroup: always}",
-    );
+    sandbox.write("eager.yaml", "patches: {runAsUser: 1000, defaultOS: linux, fsGroup: always}");
     let mut changed = 0;
     for flags in ["", "--config eager.yaml"] {
         for (file, before) in &files {
             let run = |text: &str, command| sandbox.pipe(text, &format!("{command} - {flags}"));
             let fixed = run(before, "fix");
             let after = &fixed.stdout;
-            assert!(
-                !fixed.stderr.contains("left alone"),
-                "{file}: {}",
-                fixed.stderr
-            );
+            assert!(!fixed.stderr.contains("left alone"), "{file}: {}", fixed.stderr);
             changed += usize::from(after != before);
 
             let patched = run(before, "check --patched --format json");
-            assert_eq!(
-                verdicts(&run(after, "check --format json")),
-                verdicts(&patched),
-                "{file}"
-            );
+            assert_eq!(verdicts(&run(after, "check --format json")), verdicts(&patched), "{file}");
             assert_eq!(fixed.exit, patched.exit, "{file}");
-            assert_eq!(
-                &run(after, "fix").stdout,
-                after,
-                "{file}: a second run changed it"
-            );
+            assert_eq!(&run(after, "fix").stdout, after, "{file}: a second run changed it");
 
             let comments = |text: &str| -> Vec<String> {
-                text.lines()
-                    .filter_map(|line| Some(line.split_once('#')?.1.to_owned()))
-                    .collect()
+                text.lines().filter_map(|line| Some(line.split_once('#')?.1.to_owned())).collect()
             };
             assert_eq!(comments(after), comments(before), "{file}");
             let bare_line_feeds = |text: &str| text.replace("\r\n", "").contains('\n');

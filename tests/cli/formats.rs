@@ -9,9 +9,7 @@ use crate::sandbox::{Run, Sandbox, piped, pod};
 fn check(format: &str) -> Run {
     let sandbox = Sandbox::new();
     let pods = pod("a", "  hostPID: true\n---\n") + &pod("b", "  hostpid: true\n");
-    sandbox
-        .write("my app,1.yaml", pods)
-        .write("z.yaml", "a: 1\nb: c: d\n");
+    sandbox.write("my app,1.yaml", pods).write("z.yaml", "a: 1\nb: c: d\n");
     let run = sandbox.run(&format!("check . --level baseline:v1.34 --format {format}"));
     run.assert(2, "error: z.yaml:2:5: invalid YAML");
     run
@@ -40,10 +38,8 @@ fn elements(xml: &str) -> Vec<(String, Value)> {
 
 #[test]
 fn text_shows_the_line_a_caret_the_fix_and_a_summary() {
-    let run = piped(
-        pod("a", "    securityContext: {privileged: true}\n"),
-        "check --level baseline",
-    );
+    let run =
+        piped(pod("a", "    securityContext: {privileged: true}\n"), "check --level baseline");
     let expected = r#"error[privileged]: privileged (container "app" must not set securityContext.privileged=true)
  --> <stdin>:9:23
   |
@@ -62,11 +58,7 @@ Checked 1 workload: 0 allowed, 1 refused. 1 error.
 fn colour_can_be_asked_for() {
     let sandbox = Sandbox::new();
     sandbox.write("a.yaml", pod("a", ""));
-    let output = sandbox
-        .command("check a.yaml")
-        .env("CLICOLOR_FORCE", "1")
-        .output()
-        .unwrap();
+    let output = sandbox.command("check a.yaml").env("CLICOLOR_FORCE", "1").output().unwrap();
     assert!(output.stdout.starts_with(b"\x1b["));
 }
 
@@ -98,15 +90,8 @@ fn sarif_results_name_a_declared_rule_and_a_place() {
     let run = &log["runs"][0];
     let rules = run["tool"]["driver"]["rules"].as_array().unwrap();
     let results = run["results"].as_array().unwrap();
-    assert!(
-        results
-            .iter()
-            .all(|result| rules.iter().any(|rule| rule["id"] == result["ruleId"]))
-    );
-    assert_eq!(
-        results.iter().map(|it| &it["level"]).collect::<Vec<_>>(),
-        ["error", "warning"]
-    );
+    assert!(results.iter().all(|result| rules.iter().any(|rule| rule["id"] == result["ruleId"])));
+    assert_eq!(results.iter().map(|it| &it["level"]).collect::<Vec<_>>(), ["error", "warning"]);
     let place = json!({"artifactLocation": {"uri": "my%20app%2C1.yaml"}, "region": {"startLine": 9, "startColumn": 3, "endColumn": 16}});
     assert_eq!(results[0]["locations"][0]["physicalLocation"], place);
     assert_eq!(run["invocations"][0]["executionSuccessful"], false);
@@ -130,11 +115,8 @@ fn junit_has_a_case_for_each_workload_and_unreadable_input() {
 #[test]
 fn github_gets_one_command_a_line() {
     let run = check("github");
-    let commands: Vec<_> = run
-        .stdout
-        .lines()
-        .map(|line| line.split("::").nth(1).unwrap())
-        .collect();
+    let commands: Vec<_> =
+        run.stdout.lines().map(|line| line.split("::").nth(1).unwrap()).collect();
     let expected = [
         "error file=my app%2C1.yaml,line=9,col=3,endColumn=16,title=hostNamespaces",
         "warning file=my app%2C1.yaml,line=19,col=3,endColumn=16,title=unknownField",
@@ -150,10 +132,7 @@ fn hostile_text_stays_text_everywhere() {
         .replace("name: app", &format!("name: {name}"));
     let sandbox = Sandbox::new();
     sandbox.write("\x1b[2J\n::error::.yaml", &manifest);
-    sandbox.write(
-        "\x1b[2J\n::error::.yml",
-        pod(name, &format!("  hostPID: {name}\n")),
-    );
+    sandbox.write("\x1b[2J\n::error::.yml", pod(name, &format!("  hostPID: {name}\n")));
     let obeyed = |c: char| c != '\n' && c.is_control() || c == '\u{202e}';
 
     for command in [
@@ -164,35 +143,14 @@ fn hostile_text_stays_text_everywhere() {
         "fix --write",
     ] {
         let run = sandbox.run(&format!("{command} . --level baseline"));
-        let both = run
-            .assert(2, r"\u{1b}[2J\n::error::.yml:9:3")
-            .stdout
-            .clone()
-            + &run.stderr;
-        assert!(
-            both.contains("privileged") && !both.contains(obeyed),
-            "{command}: {both:?}"
-        );
+        let both = run.assert(2, r"\u{1b}[2J\n::error::.yml:9:3").stdout.clone() + &run.stderr;
+        assert!(both.contains("privileged") && !both.contains(obeyed), "{command}: {both:?}");
         assert!(!both.contains("\n::error::"), "{command}: {both}");
     }
-    let junit = elements(
-        &sandbox
-            .run("check . --level baseline --format junit")
-            .stdout,
-    );
+    let junit = elements(&sandbox.run("check . --level baseline --format junit").stdout);
     assert_eq!(junit.len(), 6);
-    assert!(
-        junit[2].1["name"]
-            .as_str()
-            .unwrap()
-            .contains("</testcase>]]>&\"")
-    );
-    assert!(
-        sandbox
-            .run("check . --format github")
-            .stdout
-            .contains("%0A::error::x%250A%0D")
-    );
+    assert!(junit[2].1["name"].as_str().unwrap().contains("</testcase>]]>&\""));
+    assert!(sandbox.run("check . --format github").stdout.contains("%0A::error::x%250A%0D"));
     assert_eq!(
         sandbox.run("check . --format json").results()[0]["name"],
         "\x1b[2J\n::error::x%0A\r</testcase>]]>&\"\u{9b}\u{202e}\0[a](b)"

@@ -7,10 +7,7 @@ use serde_json::{Value, json};
 use crate::sandbox::{Run, Sandbox, piped, pod, utf16};
 
 fn column(run: &Run, key: &str) -> Value {
-    run.results()
-        .iter()
-        .map(|result| result[key].clone())
-        .collect()
+    run.results().iter().map(|result| result[key].clone()).collect()
 }
 
 #[test]
@@ -20,12 +17,9 @@ fn encodings_and_line_ends_change_nothing() {
     assert!(plain.assert(1, "").stdout.contains("11 |   hostPID: yes\n"));
     let windows = text.replace('\n', "\r\n");
     let latin1 = text.chars().map(|c| c as u8).collect();
-    for bytes in [
-        format!("\u{feff}{text}").into_bytes(),
-        utf16(&windows),
-        windows.into_bytes(),
-        latin1,
-    ] {
+    for bytes in
+        [format!("\u{feff}{text}").into_bytes(), utf16(&windows), windows.into_bytes(), latin1]
+    {
         assert_eq!(piped(bytes, "check").stdout, plain.stdout);
     }
 }
@@ -35,22 +29,13 @@ fn a_directory_gives_its_manifests_in_order_and_each_once() {
     let sandbox = Sandbox::new();
     let as_json =
         json!({"apiVersion": "v1", "kind": "Pod", "spec": {"containers": [{"name": "c"}]}});
-    sandbox
-        .write("d/b/c.json", as_json.to_string())
-        .write("d/a.YML", pod("a", ""));
-    sandbox
-        .write("d/notes.txt", "{{")
-        .write("d/.git/x.yaml", "{{");
-    sandbox
-        .write("d/values.yaml", "replicas: 2")
-        .write("d/Chart.yaml", "apiVersion: v2\nname: x");
+    sandbox.write("d/b/c.json", as_json.to_string()).write("d/a.YML", pod("a", ""));
+    sandbox.write("d/notes.txt", "{{").write("d/.git/x.yaml", "{{");
+    sandbox.write("d/values.yaml", "replicas: 2").write("d/Chart.yaml", "apiVersion: v2\nname: x");
     sandbox.write("named.txt", pod("z", ""));
     symlink(".", sandbox.path("d/loop")).unwrap();
     let run = sandbox.run("check ./d named.txt d/a.YML --level baseline --format json");
-    assert_eq!(
-        column(run.assert(0, ""), "file"),
-        json!(["d/a.YML", "d/b/c.json", "named.txt"])
-    );
+    assert_eq!(column(run.assert(0, ""), "file"), json!(["d/a.YML", "d/b/c.json", "named.txt"]));
 }
 
 #[test]
@@ -66,42 +51,18 @@ fn a_broken_input_gets_file_line_and_cause_and_the_rest_is_still_checked() {
     for (more, place, cause) in [
         ("\thostPID: true\n", "bad.yaml:9:", "invalid YAML"),
         ("    args: [a\n", "bad.yaml:9:", "invalid YAML"),
-        (
-            "    workingDir: {{ .Values.dir }}\n",
-            "bad.yaml:9:17:",
-            "unrendered template",
-        ),
+        ("    workingDir: {{ .Values.dir }}\n", "bad.yaml:9:17:", "unrendered template"),
         (
             "    {{- with .Values.x }}\n    tty: true\n    {{- end }}\n",
             "bad.yaml:9:5:",
             "unrendered template",
         ),
-        (
-            "  hostPID: \"true\"\n",
-            "bad.yaml:9:3:",
-            "spec.hostPID: expected true or false",
-        ),
-        (
-            "    env: [{name: A, value: 1}]\n",
-            "bad.yaml:9:21:",
-            "env[0].value: expected text",
-        ),
-        (
-            "    securityContext: {runAsUser: 1.5}\n",
-            "bad.yaml:9:23:",
-            "expected a whole number",
-        ),
-        (
-            "  os:\u{a0}{}\n  hostPID: true\n",
-            "bad.yaml:9:6:",
-            "no-break space",
-        ),
+        ("  hostPID: \"true\"\n", "bad.yaml:9:3:", "spec.hostPID: expected true or false"),
+        ("    env: [{name: A, value: 1}]\n", "bad.yaml:9:21:", "env[0].value: expected text"),
+        ("    securityContext: {runAsUser: 1.5}\n", "bad.yaml:9:23:", "expected a whole number"),
+        ("  os:\u{a0}{}\n  hostPID: true\n", "bad.yaml:9:6:", "no-break space"),
         ("kind: pod\n", "bad.yaml:9:1:", "did you mean Pod of v1?"),
-        (
-            "apiVersion: app/v1\nkind: Deployment\n",
-            "bad.yaml:10:1:",
-            "Deployment of apps/v1?",
-        ),
+        ("apiVersion: app/v1\nkind: Deployment\n", "bad.yaml:10:1:", "Deployment of apps/v1?"),
         ("  volumes: *nowhere\n", "bad.yaml:9:12:", "anchor"),
         (&bomb, "bad.yaml:", "aliases expand"),
     ] {
@@ -118,10 +79,7 @@ fn a_broken_input_gets_file_line_and_cause_and_the_rest_is_still_checked() {
 #[test]
 fn a_missing_file_does_not_stop_the_others() {
     let run = Sandbox::new().pipe(pod("a", ""), "check absent.yaml - --format json");
-    assert_eq!(
-        column(run.assert(2, "absent.yaml: No such file"), "name"),
-        json!(["a"])
-    );
+    assert_eq!(column(run.assert(2, "absent.yaml: No such file"), "name"), json!(["a"]));
 }
 
 #[test]

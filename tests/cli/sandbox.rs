@@ -43,14 +43,9 @@ impl Sandbox {
     /// `arguments` are separated by spaces.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_plimsoll"));
-        command
-            .args(arguments.split_whitespace())
-            .current_dir(self.0.path());
+        command.args(arguments.split_whitespace()).current_dir(self.0.path());
         command.env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR");
-        command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
 
@@ -111,21 +106,14 @@ pub fn pod(name: &str, more: &str) -> String {
 }
 
 pub fn utf16(text: &str) -> Vec<u8> {
-    format!("\u{feff}{text}")
-        .encode_utf16()
-        .flat_map(u16::to_le_bytes)
-        .collect()
+    format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
 }
 
 /// Test data that is kept beside the repository. Without it a test skips, except in CI.
 pub fn shared(name: &str) -> Option<PathBuf> {
     let path = Path::new(ROOT).join("../shared").join(name);
     if !path.exists() {
-        assert!(
-            std::env::var("CI").as_deref() != Ok("true"),
-            "{} is missing",
-            path.display()
-        );
+        assert!(std::env::var("CI").as_deref() != Ok("true"), "{} is missing", path.display());
         // Unlike `eprintln!`, this is not captured.
         let mut stderr = std::io::stderr();
         writeln!(stderr, "skipped: {} is missing", path.display()).unwrap();
@@ -136,19 +124,12 @@ pub fn shared(name: &str) -> Option<PathBuf> {
 
 /// The corpus of real manifests, by file name.
 pub fn corpus() -> Option<Vec<(String, String)>> {
-    let paths = fs::read_dir(shared("corpus")?)
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
+    let paths = fs::read_dir(shared("corpus")?).unwrap().map(|entry| entry.unwrap().path());
     let read = |path: PathBuf| {
-        (
-            path.file_name().unwrap().to_str().unwrap().to_owned(),
-            fs::read_to_string(&path).unwrap(),
-        )
+        (path.file_name().unwrap().to_str().unwrap().to_owned(), fs::read_to_string(&path).unwrap())
     };
-    let mut files: Vec<_> = paths
-        .filter(|path| path.extension().is_some_and(|it| it == "yaml"))
-        .map(read)
-        .collect();
+    let mut files: Vec<_> =
+        paths.filter(|path| path.extension().is_some_and(|it| it == "yaml")).map(read).collect();
     files.sort();
     assert!(files.len() > 50);
     Some(files)

@@ -32,11 +32,7 @@ fn certificates(pem: &[u8]) -> Vec<Certificate> {
 }
 
 fn decoded(value: &Value) -> Vec<Certificate> {
-    certificates(
-        &BASE64_STANDARD
-            .decode(value.as_str().unwrap_or_default())
-            .unwrap(),
-    )
+    certificates(&BASE64_STANDARD.decode(value.as_str().unwrap_or_default()).unwrap())
 }
 
 /// The certificate that a new connection gets, if one of `cas` vouches for it.
@@ -69,10 +65,9 @@ impl Replicas {
             api.create_in("default", &secret).ok();
         }
         let ports = [free_port(), free_port(), free_port()];
-        for (kind, name, route) in [
-            ("Validating", "plimsoll", "validate"),
-            ("Mutating", "zzz-plimsoll", "mutate"),
-        ] {
+        for (kind, name, route) in
+            [("Validating", "plimsoll", "validate"), ("Mutating", "zzz-plimsoll", "mutate")]
+        {
             let webhooks = ports.map(|port| json!({
                 "name": format!("{port}.plimsoll.test"), "rules": [rule("", &["pods"], &["CREATE"])],
                 "clientConfig": {"url": format!("https://127.0.0.1:{port}/{route}")},
@@ -91,11 +86,7 @@ impl Replicas {
             let racing = ports.map(|port| scope.spawn(move || start(port)));
             racing.map(|server| server.join().unwrap()).into()
         });
-        let replicas = Self {
-            servers,
-            api,
-            _cluster: cluster,
-        };
+        let replicas = Self { servers, api, _cluster: cluster };
         until("a pod to be admitted", || replicas.admit(), Result::is_ok).unwrap();
         replicas
     }
@@ -117,11 +108,7 @@ impl Replicas {
         let mut all = Vec::new();
         for configuration in [VALIDATING, MUTATING] {
             let bundle = self.bundle(configuration);
-            all.extend(
-                self.servers
-                    .iter()
-                    .map(|server| served(server, &bundle).unwrap()),
-            );
+            all.extend(self.servers.iter().map(|server| served(server, &bundle).unwrap()));
         }
         all.dedup();
         all.pop().filter(|_| all.is_empty())
@@ -203,11 +190,7 @@ fn an_expired_or_deleted_secret_and_a_wiped_bundle_are_healed() {
         webhook["clientConfig"]["caBundle"] = Value::Null;
     }
     replicas.api.put(VALIDATING, &configuration).ok();
-    let bundle = until(
-        "the bundle",
-        || replicas.bundle(VALIDATING),
-        |cas| !cas.is_empty(),
-    );
+    let bundle = until("the bundle", || replicas.bundle(VALIDATING), |cas| !cas.is_empty());
     assert_eq!(served(&replicas.servers[0], &bundle).unwrap(), third);
 }
 

@@ -17,8 +17,7 @@ fn pod(release: &Release) -> &Value {
 
 fn config_file(release: &Release) -> &str {
     let mut maps = release.all("ConfigMap");
-    maps.find_map(|map| map["data"]["config.yaml"].as_str())
-        .unwrap()
+    maps.find_map(|map| map["data"]["config.yaml"].as_str()).unwrap()
 }
 
 /// The resources that the release may touch anywhere in the cluster, by any name.
@@ -64,15 +63,9 @@ fn values_that_cannot_work_are_refused_by_name() {
         ("hostNetwork: true", "10250 is the kubelet's"),
         ("ports: {admin: 10250}", "must differ"),
         ("tls: {source: secret}", "needs tls.caBundle"),
-        (
-            "tls: {issuerRef: {name: ca}}",
-            "only for tls.source=certManager",
-        ),
+        ("tls: {issuerRef: {name: ca}}", "only for tls.source=certManager"),
         ("tls: {clientCA: /etc/ca.crt}", "clientCA"),
-        (
-            "autoscaling: {enabled: true, minReplicas: 9}",
-            "minReplicas",
-        ),
+        ("autoscaling: {enabled: true, minReplicas: 9}", "minReplicas"),
     ] {
         let output = template(values);
         let error = String::from_utf8_lossy(&output.stderr);
@@ -91,10 +84,7 @@ fn the_image_is_named_by_tag_or_digest() {
             json!({"repository": "example.com:5000/a/b", "tag": "dev"}),
             "example.com:5000/a/b:dev".into(),
         ),
-        (
-            json!({"tag": "dev", "digest": digest}),
-            format!("plimsoll@{digest}"),
-        ),
+        (json!({"tag": "dev", "digest": digest}), format!("plimsoll@{digest}")),
     ] {
         let release = Release::with(&json!({"image": image}).to_string());
         assert_eq!(pod(&release)["spec"]["containers"][0]["image"], expected);
@@ -104,14 +94,8 @@ fn the_image_is_named_by_tag_or_digest() {
 #[test]
 fn a_change_of_configuration_rolls_the_pods() {
     let before = Release::with("");
-    assert_ne!(
-        pod(&before),
-        pod(&Release::with("config: {workloads: deny}"))
-    );
-    assert_eq!(
-        pod(&before),
-        pod(&Release::with("failOpenNamespaces: [cni]"))
-    );
+    assert_ne!(pod(&before), pod(&Release::with("config: {workloads: deny}")));
+    assert_eq!(pod(&before), pod(&Release::with("failOpenNamespaces: [cni]")));
 }
 
 #[test]
@@ -171,18 +155,11 @@ fn rights_follow_the_configuration() {
         ("{}", vec![]),
         ("{namespaces: {guard: true}}", vec!["subjectaccessreviews"]),
         ("{tokens: {requireMounted: true}}", volumes.into()),
-        (
-            "{tokens: {restrictAudiences: true}}",
-            [&volumes[..], &["tokenreviews"]].concat(),
-        ),
+        ("{tokens: {restrictAudiences: true}}", [&volumes[..], &["tokenreviews"]].concat()),
         ("{tokens: {mode: off, restrictAudiences: true}}", vec![]),
     ] {
         let release = Release::with(&format!("config: {config}"));
-        assert_eq!(
-            reach(&release),
-            &always | &more.into_iter().collect(),
-            "{config}"
-        );
+        assert_eq!(reach(&release), &always | &more.into_iter().collect(), "{config}");
     }
 }
 
@@ -194,15 +171,9 @@ fn with_another_issuer_plimsoll_can_touch_no_secret_or_webhook() {
         assert!(!rules.contains("secrets"), "{rules}");
         assert!(!rules.contains("webhookconfigurations"), "{rules}");
     }
-    for kind in [
-        "ValidatingWebhookConfiguration",
-        "MutatingWebhookConfiguration",
-    ] {
+    for kind in ["ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"] {
         let annotations = &release.only(kind)["metadata"]["annotations"];
-        assert_eq!(
-            annotations["cert-manager.io/inject-ca-from"],
-            "gate/plimsoll"
-        );
+        assert_eq!(annotations["cert-manager.io/inject-ca-from"], "gate/plimsoll");
     }
 }
 

@@ -24,20 +24,13 @@ impl Demo {
     }
 
     fn await_pods(&self, namespace: &str, count: usize) {
-        let pods = || {
-            self.0
-                .api
-                .list(&format!("/api/v1/namespaces/{namespace}/pods"))
-                .len()
-        };
+        let pods = || self.0.api.list(&format!("/api/v1/namespaces/{namespace}/pods")).len();
         until("the controllers' pods", pods, |found| *found == count);
     }
 
     fn await_exemption(&self, field: &str) {
         let exemption = || self.0.api.get(&format!("{EXEMPTIONS}/node-exporter")).ok();
-        until(field, exemption, |exemption| {
-            !exemption["status"][field].is_null()
-        });
+        until(field, exemption, |exemption| !exemption["status"][field].is_null());
     }
 }
 
@@ -54,8 +47,7 @@ fn the_examples_do_what_they_say() {
     let plimsoll = Serve::cluster(&demo.0).start();
     let _webhooks = Webhooks::plimsoll(&plimsoll).register(api);
     let metadata = json!({"name": "node-1", "labels": {"kubernetes.io/os": "linux"}});
-    api.create(&json!({"apiVersion": "v1", "kind": "Node", "metadata": metadata}))
-        .ok();
+    api.create(&json!({"apiVersion": "v1", "kind": "Node", "metadata": metadata})).ok();
 
     println!("\n# Two namespaces opt in: shop to restricted, monitoring to baseline.");
     demo.kubectl("apply -f examples/0-namespaces.yaml");
@@ -72,10 +64,7 @@ fn the_examples_do_what_they_say() {
     assert_mentions(&pods, &["<none>", "seccompProfile"]);
 
     println!("\n# A privileged pod is refused, in the words of the built-in admission.");
-    assert_mentions(
-        &demo.kubectl("apply -f examples/3-refused.yaml"),
-        &["violates PodSecurity"],
-    );
+    assert_mentions(&demo.kubectl("apply -f examples/3-refused.yaml"), &["violates PodSecurity"]);
 
     println!("\n# A node agent would be refused too.");
     let warned = demo.kubectl("apply -f examples/5-node-agent.yaml --dry-run=server");
@@ -84,20 +73,13 @@ fn the_examples_do_what_they_say() {
     println!("\n# An exemption grants what it needs, and counts each use.");
     demo.kubectl("apply -f examples/4-exemption.yaml");
     demo.await_exemption("conditions");
-    assert!(
-        !demo
-            .kubectl("apply -f examples/5-node-agent.yaml")
-            .contains("would violate")
-    );
+    assert!(!demo.kubectl("apply -f examples/5-node-agent.yaml").contains("would violate"));
     demo.await_pods("monitoring", 1);
     demo.await_exemption("lastUsed");
     demo.kubectl("get psx");
 
     println!("\n# A Windows pod loses the Linux field that some kubelets hang on.");
-    assert_mentions(
-        &demo.kubectl("apply -f examples/6-windows.yaml"),
-        &["runAsUser", "created"],
-    );
+    assert_mentions(&demo.kubectl("apply -f examples/6-windows.yaml"), &["runAsUser", "created"]);
 
     println!("\n# Whoever lowers a level is recorded.");
     demo.kubectl("label namespace shop plimsoll.dev/enforce=baseline --overwrite");
@@ -107,10 +89,8 @@ fn the_examples_do_what_they_say() {
             part.to_uppercase()
         )
     });
-    let record = demo.kubectl(&format!(
-        "get namespace shop -o custom-columns={}",
-        columns.join(",")
-    ));
+    let record =
+        demo.kubectl(&format!("get namespace shop -o custom-columns={}", columns.join(",")));
     assert_mentions(&record, &["admin", "restricted"]);
 
     println!("\n# Stopping everything.");

@@ -34,16 +34,9 @@ impl Routes {
         for (kind, route) in [("Mutating", "mutate"), ("Validating", "validate")] {
             let mut configuration = release.only(&format!("{kind}WebhookConfiguration")).clone();
             for webhook in configuration["webhooks"].as_array_mut().unwrap() {
-                assert_eq!(
-                    webhook["clientConfig"]["service"]["path"],
-                    format!("/{route}")
-                );
+                assert_eq!(webhook["clientConfig"]["service"]["path"], format!("/{route}"));
                 let name = webhook["name"].as_str().unwrap();
-                let mark = if webhook["failurePolicy"] == "Fail" {
-                    "!"
-                } else {
-                    ""
-                };
+                let mark = if webhook["failurePolicy"] == "Fail" { "!" } else { "" };
                 let label = format!("{route}/{}{mark}", name.trim_end_matches(".plimsoll.dev"));
                 let stub =
                     StubWebhook::start(move |_| json!({"allowed": true, "warnings": [label]}));
@@ -59,11 +52,7 @@ impl Routes {
             || api.create_in("shop", &pod("new")).warnings,
             |warnings| warnings.len() == 2,
         );
-        Self {
-            api,
-            _stubs: stubs,
-            cluster,
-        }
+        Self { api, _stubs: stubs, cluster }
     }
 
     /// Sends a request about each of [`NAMESPACES`], and gives who was called for each.
@@ -78,8 +67,7 @@ impl Routes {
     fn token(&self, user: &str, groups: &[&str]) -> [String; 5] {
         self.called(|api, namespace| {
             let path = format!("/api/v1/namespaces/{namespace}/serviceaccounts/default/token");
-            api.impersonating(user, groups)
-                .post(&path, &json!({"spec": {}}))
+            api.impersonating(user, groups).post(&path, &json!({"spec": {}}))
         })
     }
 }
@@ -87,9 +75,7 @@ impl Routes {
 #[track_caller]
 fn callees(mut reply: Reply) -> String {
     reply.ok();
-    reply
-        .warnings
-        .retain(|text| text.starts_with("mutate/") || text.starts_with("validate/"));
+    reply.warnings.retain(|text| text.starts_with("mutate/") || text.starts_with("validate/"));
     reply.warnings.sort();
     reply.warnings.join(" ")
 }
@@ -117,15 +103,9 @@ fn workloads(name: &str) -> Vec<(Value, &'static str)> {
     let controller = json!({"template": template("Always")});
     let mut all = vec![
         (bare, "/template"),
-        (
-            object("batch/v1", "CronJob", cron),
-            "/spec/jobTemplate/spec/template",
-        ),
+        (object("batch/v1", "CronJob", cron), "/spec/jobTemplate/spec/template"),
         (object("batch/v1", "Job", job), "/spec/template"),
-        (
-            object("v1", "ReplicationController", controller),
-            "/spec/template",
-        ),
+        (object("v1", "ReplicationController", controller), "/spec/template"),
     ];
     for kind in ["DaemonSet", "Deployment", "ReplicaSet", "StatefulSet"] {
         all.push((object("apps/v1", kind, apps.clone()), "/spec/template"));
@@ -140,8 +120,7 @@ fn populate(api: &Api) {
         }
         if name != "plain" {
             let labels = json!({"metadata": {"labels": {"plimsoll.dev/enforce": "baseline"}}});
-            api.patch(&format!("/api/v1/namespaces/{name}"), &labels)
-                .ok();
+            api.patch(&format!("/api/v1/namespaces/{name}"), &labels).ok();
         }
         api.service_account(name, "default");
         api.create_in(name, &pod("old")).ok();
@@ -175,25 +154,13 @@ fn by_default_only_namespaces_that_opted_in_wait() {
         "",
         "",
     ];
-    assert_eq!(
-        routes.called(|api, ns| api.create_in(ns, &pod("new"))),
-        new_container
-    );
+    assert_eq!(routes.called(|api, ns| api.create_in(ns, &pod("new"))), new_container);
     let debug = json!({"spec": {"ephemeralContainers": [{"name": "debug", "image": "a"}]}});
-    assert_eq!(
-        routes.patched(&format!("{POD}/ephemeralcontainers"), debug),
-        new_container
-    );
+    assert_eq!(routes.patched(&format!("{POD}/ephemeralcontainers"), debug), new_container);
     for (list, name) in [("containers", "app"), ("initContainers", "init")] {
         assert_eq!(
             routes.patched(POD, json!({"spec": {list: [{"name": name, "image": "b"}]}})),
-            [
-                "validate/pods!",
-                "validate/unmanaged",
-                "validate/fail-open",
-                "",
-                ""
-            ],
+            ["validate/pods!", "validate/unmanaged", "validate/fail-open", "", ""],
         );
     }
     for harmless in [
@@ -202,27 +169,15 @@ fn by_default_only_namespaces_that_opted_in_wait() {
     ] {
         assert_eq!(routes.patched(POD, harmless), NOBODY);
     }
-    assert_eq!(
-        routes.called(|api, ns| api.delete(&POD.replace("{}", ns))),
-        NOBODY
-    );
+    assert_eq!(routes.called(|api, ns| api.delete(&POD.replace("{}", ns))), NOBODY);
 
     for (workload, _) in workloads("new") {
         assert_eq!(
             routes.called(|api, ns| api.create_in(ns, &workload)),
-            [
-                "validate/workloads",
-                "validate/unmanaged",
-                "validate/fail-open",
-                "",
-                ""
-            ],
+            ["validate/workloads", "validate/unmanaged", "validate/fail-open", "", ""],
         );
     }
-    assert_eq!(
-        callees(routes.api.create(&exemption())),
-        "validate/exemptions"
-    );
+    assert_eq!(callees(routes.api.create(&exemption())), "validate/exemptions");
 
     let closed = "mutate/namespaces! validate/namespaces!";
     let open = "mutate/namespaces.unmanaged validate/namespaces.unmanaged";
@@ -230,18 +185,12 @@ fn by_default_only_namespaces_that_opted_in_wait() {
     for subresource in ["", "/status"] {
         let path = format!("/api/v1/namespaces/{{}}{subresource}");
         for (metadata, expected) in [
-            (
-                json!({"labels": {"plimsoll.dev/enforce": null}}),
-                [closed, "", fail_open, "", ""],
-            ),
+            (json!({"labels": {"plimsoll.dev/enforce": null}}), [closed, "", fail_open, "", ""]),
             (
                 json!({"labels": {"plimsoll.dev/enforce": "restricted"}}),
                 [closed, closed, fail_open, "", ""],
             ),
-            (
-                json!({"labels": {"team": "a"}}),
-                [closed, open, fail_open, "", ""],
-            ),
+            (json!({"labels": {"team": "a"}}), [closed, open, fail_open, "", ""]),
             (
                 json!({"annotations": {"plimsoll.dev/lowered-by": "a"}}),
                 [closed, open, fail_open, "", ""],
@@ -261,38 +210,25 @@ fn by_default_only_namespaces_that_opted_in_wait() {
     for (metadata, expected) in [
         (json!({"name": "new"}), open),
         (json!({"generateName": "new-"}), open),
-        (
-            json!({"name": "new", "labels": {"plimsoll.dev/enforce": "privileged"}}),
-            closed,
-        ),
+        (json!({"name": "new", "labels": {"plimsoll.dev/enforce": "privileged"}}), closed),
         // Until it is stored, a namespace with no name can claim any in this label.
         (
             json!({"generateName": "new-", "labels": {"plimsoll.dev/enforce": "privileged", "kubernetes.io/metadata.name": "kube-system"}}),
             "mutate/namespaces.unnamed! validate/namespaces!",
         ),
     ] {
-        let created = routes
-            .api
-            .post("/api/v1/namespaces", &json!({"metadata": metadata}));
+        let created = routes.api.post("/api/v1/namespaces", &json!({"metadata": metadata}));
         assert_eq!(callees(created), expected, "{metadata}");
     }
 
     assert_eq!(
         routes.token("system:node:a", &["system:nodes"]),
-        [
-            "validate/tokens",
-            "validate/tokens",
-            "validate/tokens.fail-open",
-            "",
-            ""
-        ],
+        ["validate/tokens", "validate/tokens", "validate/tokens.fail-open", "", ""],
     );
     assert_eq!(routes.token(AGENT, &[]), ["validate/tokens.agents"; 5]);
-    for unlisted in [
-        "system:kube-controller-manager",
-        "system:node:a",
-        "system:serviceaccount:agents:csi2",
-    ] {
+    for unlisted in
+        ["system:kube-controller-manager", "system:node:a", "system:serviceaccount:agents:csi2"]
+    {
         assert_eq!(routes.token(unlisted, &[]), NOBODY, "{unlisted}");
     }
 }
@@ -329,24 +265,12 @@ fn a_strict_configuration_closes_all_but_the_listed_namespaces() {
         json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "privileged"}}});
     assert_eq!(
         routes.patched("/api/v1/namespaces/{}", lower),
-        [
-            closed,
-            closed,
-            "mutate/namespaces.fail-open validate/namespaces.fail-open",
-            "",
-            ""
-        ],
+        [closed, closed, "mutate/namespaces.fail-open validate/namespaces.fail-open", "", ""],
     );
 
     assert_eq!(
         routes.token("system:node:a", &["system:nodes"]),
-        [
-            "validate/tokens!",
-            "validate/tokens!",
-            "validate/tokens.fail-open",
-            "",
-            ""
-        ],
+        ["validate/tokens!", "validate/tokens!", "validate/tokens.fail-open", "", ""],
     );
     assert_eq!(routes.token(AGENT, &[]), ["validate/tokens.agents!"; 5]);
 }
@@ -358,13 +282,7 @@ fn an_enforcing_default_validates_everywhere_but_patches_only_where_labelled() {
     }));
     assert_eq!(
         routes.called(|api, ns| api.create_in(ns, &pod("new"))),
-        [
-            "mutate/pods validate/pods!",
-            "validate/pods!",
-            "mutate/pods validate/fail-open",
-            "",
-            ""
-        ],
+        ["mutate/pods validate/pods!", "validate/pods!", "mutate/pods validate/fail-open", "", ""],
     );
     assert_eq!(routes.token("system:node:a", &["system:nodes"]), NOBODY);
     assert_eq!(routes.token(AGENT, &[]), NOBODY);

@@ -37,10 +37,8 @@ fn bound_to(object: &Value) -> Value {
 fn request_token(caller: &Api, namespace: &str, account: &str, spec: &Value) -> Reply {
     let request =
         json!({"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": spec});
-    caller.post(
-        &format!("/api/v1/namespaces/{namespace}/serviceaccounts/{account}/token"),
-        &request,
-    )
+    caller
+        .post(&format!("/api/v1/namespaces/{namespace}/serviceaccounts/{account}/token"), &request)
 }
 
 impl Scene {
@@ -48,17 +46,12 @@ impl Scene {
         admin.namespace(&namespace, json!({}));
         admin.service_account(&namespace, "other");
         let node = unique("node");
-        admin
-            .create(&json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": node}}))
-            .ok();
+        admin.create(&json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": node}})).ok();
         let create = |name, spec| admin.create_in(&namespace, &named(name, pod(spec))).ok();
         Self {
             local: create("local", json!({"nodeName": node})),
             remote: create("remote", json!({"nodeName": "elsewhere"})),
-            foreign: create(
-                "foreign",
-                json!({"nodeName": node, "serviceAccountName": "other"}),
-            ),
+            foreign: create("foreign", json!({"nodeName": node, "serviceAccountName": "other"})),
             unscheduled: create("unscheduled", json!({})),
             admin: admin.clone(),
             namespace,
@@ -67,10 +60,7 @@ impl Scene {
     }
 
     fn add_local_pod(&self, spec: Value) -> Value {
-        let pod = named(
-            &unique("pod"),
-            pod(merged(spec, json!({"nodeName": self.node}))),
-        );
+        let pod = named(&unique("pod"), pod(merged(spec, json!({"nodeName": self.node}))));
         self.admin.create_in(&self.namespace, &pod).ok()
     }
 
@@ -85,21 +75,13 @@ impl Scene {
     fn agent(&self, name: &str, on_node: bool) -> Api {
         self.admin.create(&namespace("agents", json!({})));
         self.admin.service_account("agents", name);
-        permit(
-            &self.admin,
-            &format!("system:serviceaccount:agents:{name}"),
-            may_request_tokens(),
-        );
-        let pod = named(
-            &unique(name),
-            pod(json!({"nodeName": self.node, "serviceAccountName": name})),
-        );
+        permit(&self.admin, &format!("system:serviceaccount:agents:{name}"), may_request_tokens());
+        let pod =
+            named(&unique(name), pod(json!({"nodeName": self.node, "serviceAccountName": name})));
         let pod = self.admin.create_in("agents", &pod).ok();
         let spec = if on_node { bound_to(&pod) } else { json!({}) };
         let token = request_token(&self.admin, "agents", name, &spec).ok();
-        let agent = self
-            .admin
-            .with_token(token["status"]["token"].as_str().unwrap());
+        let agent = self.admin.with_token(token["status"]["token"].as_str().unwrap());
         until("the token to work", || agent.get("/version"), Reply::is_ok);
         agent
     }
@@ -122,10 +104,7 @@ impl Scene {
             ("RULE_BOUND", bound_to(&node)),
             ("RULE_BOUND", altered(json!({"apiVersion": null}))),
             ("RULE_UID", altered(json!({"uid": null}))),
-            (
-                "RULE_UID2",
-                altered(json!({"uid": self.remote["metadata"]["uid"]})),
-            ),
+            ("RULE_UID2", altered(json!({"uid": self.remote["metadata"]["uid"]}))),
             ("RULE_EXISTS", altered(json!({"name": "missing"}))),
             ("RULE_NODE", bound_to(&self.remote)),
             ("RULE_NODE", bound_to(&self.unscheduled)),
@@ -157,9 +136,7 @@ fn nodes_and_listed_agents_get_tokens_only_for_their_own_pods() {
     }
     let nodeless = scene.agent("listed", false);
     assert_mentions(
-        &scene
-            .request(&nodeless, &bound_to(&scene.local))
-            .refused(403),
+        &scene.request(&nodeless, &bound_to(&scene.local)).refused(403),
         &["RULE_CALLER"],
     );
 }
@@ -169,11 +146,7 @@ fn other_callers_are_not_judged_though_their_tokens_name_a_node() {
     let (_site, scene) = enforcing("");
     let outside_the_group =
         api().impersonating(&format!("system:node:{}", scene.node), &["system:masters"]);
-    for caller in [
-        scene.agent("controller", true),
-        outside_the_group,
-        api().clone(),
-    ] {
+    for caller in [scene.agent("controller", true), outside_the_group, api().clone()] {
         let reply = scene.request(&caller, &json!({}));
         reply.ok();
         assert_eq!(reply.warnings, [""; 0]);
@@ -186,9 +159,7 @@ fn a_listed_agent_is_judged_in_an_exempt_kube_system_too() {
     let config = "exemptions: {namespaces: [kube-system]}\n\
                   tokens: {mode: enforce, agents: ['system:serviceaccount:agents:listed']}";
     let server = Serve::cluster(&CLUSTER).config(config).start();
-    let webhooks = Webhooks::plimsoll(&server)
-        .only_for("kube-system")
-        .register(api());
+    let webhooks = Webhooks::plimsoll(&server).only_for("kube-system").register(api());
     let agent = Scene::new(api(), unique("agents")).agent("listed", true);
     api().service_account("kube-system", "prize");
     request_token(&agent, "kube-system", "prize", &json!({})).refused(403);
@@ -200,19 +171,10 @@ fn for_nodes_the_verdicts_on_the_binding_are_node_restrictions() {
     let verdicts = |scene: &Scene| {
         let kubelet = scene.kubelet();
         // NodeRestriction reads pods from a cache.
-        until(
-            "a token",
-            || scene.request(&kubelet, &bound_to(&scene.local)),
-            Reply::is_ok,
-        );
-        let requests = scene
-            .forbidden()
-            .into_iter()
-            .map(|(_, spec)| spec)
-            .chain([bound_to(&scene.local)]);
-        requests
-            .map(|spec| scene.request(&kubelet, &spec).is_ok())
-            .collect::<Vec<_>>()
+        until("a token", || scene.request(&kubelet, &bound_to(&scene.local)), Reply::is_ok);
+        let requests =
+            scene.forbidden().into_iter().map(|(_, spec)| spec).chain([bound_to(&scene.local)]);
+        requests.map(|spec| scene.request(&kubelet, &spec).is_ok()).collect::<Vec<_>>()
     };
     let restricted = ControlPlane::start(Options {
         enable_admission: &["NodeRestriction"],
@@ -229,10 +191,8 @@ fn require_mounted_refuses_a_pod_that_has_no_use_for_a_token() {
     let (_site, scene) = enforcing("requireMounted: true");
     let kubelet = scene.kubelet();
     let request = |volumes: Value| {
-        let mounts: Vec<_> = items(&volumes)
-            .iter()
-            .map(|v| json!({"name": v["name"], "mountPath": "/v"}))
-            .collect();
+        let mounts: Vec<_> =
+            items(&volumes).iter().map(|v| json!({"name": v["name"], "mountPath": "/v"})).collect();
         let app = container("app", json!({"volumeMounts": mounts}));
         let spec =
             json!({"automountServiceAccountToken": false, "volumes": volumes, "containers": [app]});
@@ -262,11 +222,7 @@ fn restrict_audiences_allows_those_of_the_server_the_pod_its_drivers_and_the_lis
         name
     };
     driver("unused-driver");
-    let (volume, modes, size) = (
-        unique("volume"),
-        ["ReadWriteOnce"],
-        json!({"storage": "1Gi"}),
-    );
+    let (volume, modes, size) = (unique("volume"), ["ReadWriteOnce"], json!({"storage": "1Gi"}));
     let csi = json!({"driver": driver("claimed-driver"), "volumeHandle": "h"});
     let spec = json!({"accessModes": modes, "capacity": size, "csi": csi});
     api()
@@ -276,10 +232,8 @@ fn restrict_audiences_allows_those_of_the_server_the_pod_its_drivers_and_the_lis
         ))
         .ok();
     let spec = json!({"accessModes": modes, "resources": {"requests": size}, "volumeName": volume});
-    let claim = named(
-        "data",
-        json!({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "spec": spec}),
-    );
+    let claim =
+        named("data", json!({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "spec": spec}));
     api().create_in(&scene.namespace, &claim).ok();
     let pod = scene.add_local_pod(json!({"volumes": [
         {"name": "a", "projected": {"sources": [{"serviceAccountToken": {"path": "t", "audience": "vault"}}]}},
@@ -289,19 +243,10 @@ fn restrict_audiences_allows_those_of_the_server_the_pod_its_drivers_and_the_lis
 
     let kubelet = scene.kubelet();
     let request = |audiences: &[&str]| {
-        scene.request(
-            &kubelet,
-            &merged(bound_to(&pod), json!({"audiences": audiences})),
-        )
+        scene.request(&kubelet, &merged(bound_to(&pod), json!({"audiences": audiences})))
     };
     request(&[]).ok();
-    for audience in [
-        AUDIENCE,
-        "vault",
-        "listed",
-        "inline-driver",
-        "claimed-driver",
-    ] {
+    for audience in [AUDIENCE, "vault", "listed", "inline-driver", "claimed-driver"] {
         until(audience, || request(&[audience]), Reply::is_ok);
     }
     for audiences in [&["unused-driver"][..], &["vault", "cloud"]] {
@@ -316,10 +261,7 @@ fn restrict_audiences_allows_those_of_the_server_the_pod_its_drivers_and_the_lis
 fn by_default_a_breach_leaves_a_warning_an_audit_annotation_and_a_metric() {
     let scene = Scene::new(api(), STOCK.name());
     let kubelet = scene.kubelet();
-    assert_eq!(
-        scene.request(&kubelet, &bound_to(&scene.local)).warnings,
-        [""; 0]
-    );
+    assert_eq!(scene.request(&kubelet, &bound_to(&scene.local)).warnings, [""; 0]);
 
     let reply = scene.request(&kubelet, &bound_to(&scene.remote));
     reply.ok();

@@ -34,32 +34,18 @@ impl Api {
     }
 
     pub fn with_token(&self, token: &str) -> Self {
-        Self {
-            token: token.to_owned(),
-            impersonation: Vec::new(),
-            ..self.clone()
-        }
+        Self { token: token.to_owned(), impersonation: Vec::new(), ..self.clone() }
     }
 
     pub fn impersonating(&self, user: &str, groups: &[&str]) -> Self {
         let mut impersonation = vec![("Impersonate-User", user.to_owned())];
-        impersonation.extend(
-            groups
-                .iter()
-                .map(|group| ("Impersonate-Group", (*group).to_owned())),
-        );
-        Self {
-            impersonation,
-            ..self.clone()
-        }
+        impersonation.extend(groups.iter().map(|group| ("Impersonate-Group", (*group).to_owned())));
+        Self { impersonation, ..self.clone() }
     }
 
     /// A client whose writes pass admission but are not stored.
     pub fn dry_run(&self) -> Self {
-        Self {
-            dry_run: true,
-            ..self.clone()
-        }
+        Self { dry_run: true, ..self.clone() }
     }
 
     /// Fails only when the server gives no answer at all.
@@ -70,11 +56,7 @@ impl Api {
         content_type: &str,
         body: Vec<u8>,
     ) -> Result<Reply, ureq::Error> {
-        let query = if self.dry_run && method != "GET" {
-            "?dryRun=All"
-        } else {
-            ""
-        };
+        let query = if self.dry_run && method != "GET" { "?dryRun=All" } else { "" };
         let mut request = Request::builder()
             .method(method)
             .uri(format!("{}{path}{query}", self.url))
@@ -84,11 +66,7 @@ impl Api {
             request = request.header(*name, value);
         }
         let mut response = self.agent.run(request.body(body)?)?;
-        let bytes = response
-            .body_mut()
-            .with_config()
-            .limit(u64::MAX)
-            .read_to_vec()?;
+        let bytes = response.body_mut().with_config().limit(u64::MAX).read_to_vec()?;
         let header = |name| {
             response
                 .headers()
@@ -100,18 +78,14 @@ impl Api {
             status: response.status().as_u16(),
             body: serde_json::from_slice(&bytes)
                 .unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into()),
-            warnings: header("Warning")
-                .map(|value| warning_text(&value))
-                .collect(),
+            warnings: header("Warning").map(|value| warning_text(&value)).collect(),
             audit_id: header("Audit-Id").collect(),
         })
     }
 
     #[track_caller]
     fn send(&self, method: &str, path: &str, content_type: &str, body: Option<&Value>) -> Reply {
-        let body = body
-            .map(|body| body.to_string().into_bytes())
-            .unwrap_or_default();
+        let body = body.map(|body| body.to_string().into_bytes()).unwrap_or_default();
         self.try_send(method, path, content_type, body)
             .unwrap_or_else(|error| panic!("{method} {path}: {error}"))
     }
@@ -139,12 +113,7 @@ impl Api {
 
     /// A strategic merge patch: containers are merged by name.
     pub fn strategic_patch(&self, path: &str, patch: &Value) -> Reply {
-        self.send(
-            "PATCH",
-            path,
-            "application/strategic-merge-patch+json",
-            Some(patch),
-        )
+        self.send("PATCH", path, "application/strategic-merge-patch+json", Some(patch))
     }
 
     pub fn delete(&self, path: &str) -> Reply {
@@ -153,10 +122,7 @@ impl Api {
 
     /// Creates an object where its kind and `metadata.namespace` say.
     pub fn create(&self, object: &Value) -> Reply {
-        self.post(
-            &collection(object, object["metadata"]["namespace"].as_str()),
-            object,
-        )
+        self.post(&collection(object, object["metadata"]["namespace"].as_str()), object)
     }
 
     pub fn create_in(&self, namespace: &str, object: &Value) -> Reply {
@@ -228,9 +194,7 @@ fn collection(object: &Value, namespace: Option<&str>) -> String {
     let version = object["apiVersion"].as_str().expect("an apiVersion");
     let kind = object["kind"].as_str().expect("a kind").to_lowercase();
     let root = if version.contains('/') { "apis" } else { "api" };
-    let scope = namespace
-        .map(|name| format!("/namespaces/{name}"))
-        .unwrap_or_default();
+    let scope = namespace.map(|name| format!("/namespaces/{name}")).unwrap_or_default();
     let plural = if kind.ends_with('s') { "es" } else { "s" };
     format!("/{root}/{version}{scope}/{kind}{plural}")
 }

@@ -52,9 +52,7 @@ impl ControlPlane {
 
         let port = free_port();
         let url = format!("https://127.0.0.1:{port}");
-        let token: String = std::iter::repeat_with(fastrand::alphanumeric)
-            .take(32)
-            .collect();
+        let token: String = std::iter::repeat_with(fastrand::alphanumeric).take(32).collect();
         write_api_server_files(&scratch, &token);
         write_admission_config(&scratch, options.pod_security);
         let mut cluster = Self {
@@ -81,15 +79,8 @@ impl ControlPlane {
         let crd = plimsoll::command().arg("crd").output().unwrap();
         assert!(crd.status.success(), "{crd:?}");
         let path = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
-        self.api
-            .try_send("POST", path, "application/yaml", crd.stdout)
-            .unwrap()
-            .ok();
-        until(
-            "the CRD to be served",
-            || self.api.get(EXEMPTIONS),
-            Reply::is_ok,
-        );
+        self.api.try_send("POST", path, "application/yaml", crd.stdout).unwrap().ok();
+        until("the CRD to be served", || self.api.get(EXEMPTIONS), Reply::is_ok);
     }
 
     /// kubectl as the administrator.
@@ -105,11 +96,8 @@ impl ControlPlane {
     pub fn audit_annotations(&self, reply: &Reply) -> Value {
         eventually("an audit log entry", || {
             let log = std::fs::read_to_string(self.scratch.path("audit.log")).unwrap_or_default();
-            let line = log
-                .lines()
-                .rev()
-                .find(|line| line.contains(&reply.audit_id))
-                .ok_or("none yet")?;
+            let line =
+                log.lines().rev().find(|line| line.contains(&reply.audit_id)).ok_or("none yet")?;
             let mut entry: Value = serde_json::from_str(line).map_err(|_| "half written")?;
             Ok::<_, &str>(entry["annotations"].take())
         })
@@ -137,33 +125,15 @@ impl ControlPlane {
             .args(["--etcd-servers", &self.etcd_url])
             .args(["--bind-address=127.0.0.1", "--advertise-address=127.0.0.1"])
             .args(["--secure-port", &port.to_string()])
-            .args([
-                "--tls-cert-file",
-                &file("tls.crt"),
-                "--tls-private-key-file",
-                &file("tls.key"),
-            ])
-            .args([
-                "--token-auth-file",
-                &file("tokens.csv"),
-                "--authorization-mode=Node,RBAC",
-            ])
+            .args(["--tls-cert-file", &file("tls.crt"), "--tls-private-key-file", &file("tls.key")])
+            .args(["--token-auth-file", &file("tokens.csv"), "--authorization-mode=Node,RBAC"])
             .args(["--service-account-issuer", AUDIENCE])
             .args(["--service-account-key-file", &file("accounts.pub")])
             .args(["--service-account-signing-key-file", &file("accounts.key")])
-            .args([
-                "--service-cluster-ip-range=127.96.0.0/16",
-                "--endpoint-reconciler-type=none",
-            ])
+            .args(["--service-cluster-ip-range=127.96.0.0/16", "--endpoint-reconciler-type=none"])
             .args(["--allow-privileged", "--enable-priority-and-fairness=false"])
-            .args([
-                "--enable-admission-plugins",
-                &self.options.enable_admission.join(","),
-            ])
-            .args([
-                "--disable-admission-plugins",
-                &self.options.disable_admission.join(","),
-            ])
+            .args(["--enable-admission-plugins", &self.options.enable_admission.join(",")])
+            .args(["--disable-admission-plugins", &self.options.disable_admission.join(",")])
             .args(["--admission-control-config-file", &file("admission.json")])
             // Spends memory to save the CPU that tests are short of.
             .env("GOGC", "300");
@@ -198,15 +168,8 @@ impl ControlPlane {
                 "--controllers",
                 &self.options.controllers.join(","),
             ])
-            .args([
-                "--leader-elect=false",
-                "--secure-port=0",
-                "--use-service-account-credentials",
-            ]);
-        Process::spawn(
-            &mut command,
-            self.scratch.path("kube-controller-manager.log"),
-        )
+            .args(["--leader-elect=false", "--secure-port=0", "--use-service-account-credentials"]);
+        Process::spawn(&mut command, self.scratch.path("kube-controller-manager.log"))
     }
 }
 
@@ -216,12 +179,7 @@ fn start_etcd(scratch: &Scratch, url: &str) -> Process {
     command
         .args(["--data-dir", &scratch.path("etcd"), "--unsafe-no-fsync"])
         .args(["--listen-client-urls", url, "--advertise-client-urls", url])
-        .args([
-            "--listen-peer-urls",
-            &peer,
-            "--initial-advertise-peer-urls",
-            &peer,
-        ])
+        .args(["--listen-peer-urls", &peer, "--initial-advertise-peer-urls", &peer])
         .args(["--initial-cluster", &format!("default={peer}")])
         .args(["--max-request-bytes=8388608"]);
     let mut etcd = Process::spawn(&mut command, scratch.path("etcd.log"));
@@ -240,10 +198,7 @@ fn write_api_server_files(scratch: &Scratch, token: &str) {
     let accounts = rcgen::KeyPair::generate().unwrap();
     scratch.write("accounts.key", accounts.serialize_pem());
     scratch.write("accounts.pub", accounts.public_key_pem());
-    scratch.write(
-        "tokens.csv",
-        format!("{token},admin,admin,system:masters\n"),
-    );
+    scratch.write("tokens.csv", format!("{token},admin,admin,system:masters\n"));
     let audit = json!({
         "apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"],
         "rules": [{"level": "Metadata", "verbs": ["create", "update", "patch", "delete"]}],

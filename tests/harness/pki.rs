@@ -13,9 +13,7 @@ use super::wait::PATIENCE;
 static AUTHORITY: LazyLock<CertifiedIssuer<'static, KeyPair>> = LazyLock::new(|| {
     let mut params = CertificateParams::default();
     params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    params
-        .distinguished_name
-        .push(DnType::CommonName, "plimsoll test authority");
+    params.distinguished_name.push(DnType::CommonName, "plimsoll test authority");
     CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap()
 });
 
@@ -48,10 +46,7 @@ impl Identity {
         let params =
             CertificateParams::new(["127.0.0.1".to_owned(), "localhost".to_owned()]).unwrap();
         let certificate = params.signed_by(&key, &AUTHORITY).unwrap().pem();
-        Self {
-            certificate,
-            key: key.serialize_pem(),
-        }
+        Self { certificate, key: key.serialize_pem() }
     }
 
     pub fn server_config(&self) -> Arc<rustls::ServerConfig> {

@@ -29,9 +29,7 @@ impl Serve {
 
     /// A server whose certificate is as `flags` say.
     pub fn cluster_with_tls(cluster: &ControlPlane, flags: &[&str]) -> Self {
-        Self::without_tls()
-            .args(&["--kubeconfig", &cluster.kubeconfig])
-            .args(flags)
+        Self::without_tls().args(&["--kubeconfig", &cluster.kubeconfig]).args(flags)
     }
 
     /// A server that knows only the objects in `manifests`, which is YAML or JSON text.
@@ -50,13 +48,7 @@ impl Serve {
 
     fn without_tls() -> Self {
         let mut command = command();
-        command.args([
-            "serve",
-            "--admin-listen",
-            "127.0.0.1:0",
-            "--shutdown-delay",
-            "0",
-        ]);
+        command.args(["serve", "--admin-listen", "127.0.0.1:0", "--shutdown-delay", "0"]);
         Self {
             command,
             listen: "127.0.0.1:0".to_owned(),
@@ -108,12 +100,9 @@ impl Serve {
         let listening = eventually("plimsoll to listen", || {
             process.assert_running();
             let log = process.log();
-            let mut events = log
-                .lines()
-                .filter_map(|line| serde_json::from_str::<Value>(line).ok());
-            events
-                .find(|event| event["message"] == "listening")
-                .ok_or_else(|| process.log_tail())
+            let mut events =
+                log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+            events.find(|event| event["message"] == "listening").ok_or_else(|| process.log_tail())
         });
         let address = |field: &str| listening[field].as_str().expect("an address").to_owned();
         Plimsoll {
@@ -154,15 +143,9 @@ impl Plimsoll {
 
     /// Posts any bytes, and returns the status and body of the answer.
     pub fn post(&self, route: &str, body: &[u8]) -> Result<(u16, String), ureq::Error> {
-        let mut response = self
-            .agent
-            .post(self.url(route))
-            .content_type("application/json")
-            .send(body)?;
-        Ok((
-            response.status().as_u16(),
-            response.body_mut().read_to_string()?,
-        ))
+        let mut response =
+            self.agent.post(self.url(route)).content_type("application/json").send(body)?;
+        Ok((response.status().as_u16(), response.body_mut().read_to_string()?))
     }
 
     /// Posts an AdmissionReview and returns its `response`, which must carry the request's uid.
@@ -171,23 +154,13 @@ impl Plimsoll {
         let (status, body) = self.post(route, review.to_string().as_bytes()).unwrap();
         assert_eq!(status, 200, "{body}");
         let mut answer: Value = serde_json::from_str(&body).unwrap();
-        assert_eq!(
-            answer["response"]["uid"], review["request"]["uid"],
-            "{body}"
-        );
+        assert_eq!(answer["response"]["uid"], review["request"]["uid"], "{body}");
         answer["response"].take()
     }
 
     pub fn admin_get(&self, route: &str) -> (u16, String) {
-        let mut response = self
-            .agent
-            .get(format!("http://{}{route}", self.admin))
-            .call()
-            .unwrap();
-        (
-            response.status().as_u16(),
-            response.body_mut().read_to_string().unwrap(),
-        )
+        let mut response = self.agent.get(format!("http://{}{route}", self.admin)).call().unwrap();
+        (response.status().as_u16(), response.body_mut().read_to_string().unwrap())
     }
 
     /// The samples of a metric whose labels contain each of `labels`, such as `mode="warn"`.

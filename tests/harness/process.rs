@@ -19,19 +19,11 @@ pub fn tool(name: &str) -> PathBuf {
     static FOUND: LazyLock<Mutex<HashMap<String, PathBuf>>> = LazyLock::new(Mutex::default);
     let install = || {
         let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/scripts/tools");
-        let output = Command::new(script)
-            .arg(name)
-            .stderr(Stdio::inherit())
-            .output()
-            .unwrap();
+        let output = Command::new(script).arg(name).stderr(Stdio::inherit()).output().unwrap();
         assert!(output.status.success(), "could not install {name}");
         Path::new(String::from_utf8(output.stdout).unwrap().trim()).join(name)
     };
-    FOUND
-        .lock()
-        .entry(name.to_owned())
-        .or_insert_with(install)
-        .clone()
+    FOUND.lock().entry(name.to_owned()).or_insert_with(install).clone()
 }
 
 /// A free loopback port below the kernel's ephemeral range, so that no outgoing connection takes
@@ -82,22 +74,12 @@ pub struct Scratch {
 
 impl Default for Scratch {
     fn default() -> Self {
-        let folder = tempfile::Builder::new()
-            .prefix("plimsoll-test-")
-            .tempdir()
-            .unwrap();
+        let folder = tempfile::Builder::new().prefix("plimsoll-test-").tempdir().unwrap();
         // The pause lets the processes that write here be killed first.
         let script = r#"sleep 1; rm -rf "$0""#;
-        let removal = AtExit::run(&[
-            "sh".as_ref(),
-            "-c".as_ref(),
-            script.as_ref(),
-            folder.path().as_ref(),
-        ]);
-        Self {
-            folder,
-            _removal: removal,
-        }
+        let removal =
+            AtExit::run(&["sh".as_ref(), "-c".as_ref(), script.as_ref(), folder.path().as_ref()]);
+        Self { folder, _removal: removal }
     }
 }
 
@@ -132,11 +114,7 @@ impl Process {
             .unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
         let pid = child.id().to_string();
         let killer = AtExit::run(&["kill".as_ref(), "-KILL".as_ref(), pid.as_ref()]);
-        Self {
-            child,
-            log,
-            killer: Some(killer),
-        }
+        Self { child, log, killer: Some(killer) }
     }
 
     pub fn pid(&self) -> u32 {
@@ -171,17 +149,14 @@ impl Process {
     }
 
     pub fn wait(&mut self) -> ExitStatus {
-        eventually("the process to end", || {
-            self.exit_status().ok_or_else(|| self.log_tail())
-        })
+        eventually("the process to end", || self.exit_status().ok_or_else(|| self.log_tail()))
     }
 
     /// Sends SIGTERM and waits for the end.
     pub fn terminate(&mut self) -> ExitStatus {
         self.assert_running();
-        let sent = Command::new("sh")
-            .args(["-c", r#"kill -TERM "$0""#, &self.pid().to_string()])
-            .status();
+        let sent =
+            Command::new("sh").args(["-c", r#"kill -TERM "$0""#, &self.pid().to_string()]).status();
         assert!(sent.unwrap().success());
         self.wait()
     }
@@ -189,16 +164,9 @@ impl Process {
     /// A memory figure of `/proc/PID/status` in MiB: `VmRSS` is the current, `VmHWM` the peak.
     pub fn memory_mib(&self, figure: &str) -> f64 {
         let status = fs::read_to_string(format!("/proc/{}/status", self.pid())).unwrap();
-        let line = status
-            .lines()
-            .find(|line| line.starts_with(figure))
-            .expect("the process is alive");
-        line.split_whitespace()
-            .nth(1)
-            .unwrap()
-            .parse::<f64>()
-            .unwrap()
-            / 1024.0
+        let line =
+            status.lines().find(|line| line.starts_with(figure)).expect("the process is alive");
+        line.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() / 1024.0
     }
 }
 

@@ -34,17 +34,13 @@ impl StubWebhook {
             .enable_all()
             .build()
             .unwrap();
-        let listener = runtime
-            .block_on(tokio::net::TcpListener::bind("127.0.0.1:0"))
-            .unwrap();
+        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
         let url = format!("https://{}/", listener.local_addr().unwrap());
         let acceptor = TlsAcceptor::from(Identity::issue().server_config());
         runtime.spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
-                let (handshake, service) = (
-                    acceptor.accept(stream),
-                    TowerToHyperService::new(app.clone()),
-                );
+                let (handshake, service) =
+                    (acceptor.accept(stream), TowerToHyperService::new(app.clone()));
                 tokio::spawn(async move {
                     if let Ok(stream) = handshake.await {
                         let http = hyper::server::conn::http1::Builder::new();
@@ -53,9 +49,6 @@ impl StubWebhook {
                 });
             }
         });
-        Self {
-            url,
-            _runtime: runtime,
-        }
+        Self { url, _runtime: runtime }
     }
 }

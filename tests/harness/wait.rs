@@ -28,10 +28,6 @@ pub fn eventually<T, E: Debug>(what: &str, mut probe: impl FnMut() -> Result<T, 
 pub fn until<T: Debug>(what: &str, mut read: impl FnMut() -> T, wanted: impl Fn(&T) -> bool) -> T {
     eventually(what, || {
         let value = read();
-        if wanted(&value) {
-            Ok(value)
-        } else {
-            Err(value)
-        }
+        if wanted(&value) { Ok(value) } else { Err(value) }
     })
 }

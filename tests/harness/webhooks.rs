@@ -22,45 +22,20 @@ pub fn rule(group: &str, resources: &[&str], operations: &[&str]) -> Value {
 impl Webhooks {
     /// Mutating configurations are called in the order of their names.
     pub fn named(name: &str) -> Self {
-        Self {
-            name: name.to_owned(),
-            prefix: None,
-            mutating: Vec::new(),
-            validating: Vec::new(),
-        }
+        Self { name: name.to_owned(), prefix: None, mutating: Vec::new(), validating: Vec::new() }
     }
 
     /// Both of plimsoll's routes, for everything that they judge.
     pub fn plimsoll(server: &Plimsoll) -> Self {
         let writes = &["CREATE", "UPDATE"];
-        let namespaces = rule(
-            "",
-            &["namespaces", "namespaces/status", "namespaces/finalize"],
-            writes,
-        );
+        let namespaces =
+            rule("", &["namespaces", "namespaces/status", "namespaces/finalize"], writes);
         let debugging = rule("", &["pods/ephemeralcontainers"], &["UPDATE"]);
-        let mutated = [
-            rule("", &["pods"], &["CREATE"]),
-            debugging.clone(),
-            namespaces.clone(),
-        ];
+        let mutated = [rule("", &["pods"], &["CREATE"]), debugging.clone(), namespaces.clone()];
         let validated = [
-            rule(
-                "",
-                &[
-                    "pods",
-                    "pods/resize",
-                    "podtemplates",
-                    "replicationcontrollers",
-                ],
-                writes,
-            ),
+            rule("", &["pods", "pods/resize", "podtemplates", "replicationcontrollers"], writes),
             debugging,
-            rule(
-                "apps",
-                &["deployments", "replicasets", "statefulsets", "daemonsets"],
-                writes,
-            ),
+            rule("apps", &["deployments", "replicasets", "statefulsets", "daemonsets"], writes),
             rule("batch", &["jobs", "cronjobs"], writes),
             namespaces,
             rule("plimsoll.dev", &["podsecurityexemptions"], writes),
@@ -79,8 +54,7 @@ impl Webhooks {
     }
 
     pub fn validating(mut self, url: &str, rules: &[Value]) -> Self {
-        self.validating
-            .push(webhook(&format!("validate.{}.test", self.name), url, rules));
+        self.validating.push(webhook(&format!("validate.{}.test", self.name), url, rules));
         self
     }
 
@@ -99,10 +73,7 @@ impl Webhooks {
     /// Creates the configurations and waits until the API server uses them.
     pub fn register(self, api: &Api) -> Registered {
         let name = format!("{}-{}", self.name, fastrand::u32(..));
-        let mut registered = Registered {
-            api: api.clone(),
-            configurations: Vec::new(),
-        };
+        let mut registered = Registered { api: api.clone(), configurations: Vec::new() };
         for (phase, mut webhooks) in [("Mutating", self.mutating), ("Validating", self.validating)]
         {
             if webhooks.is_empty() {
@@ -122,9 +93,7 @@ impl Webhooks {
                 "metadata": {"name": name}, "webhooks": webhooks,
             });
             api.create(&configuration).ok();
-            registered
-                .configurations
-                .push((path_of(&configuration), canary));
+            registered.configurations.push((path_of(&configuration), canary));
         }
         for (_, canary) in &registered.configurations {
             until(
@@ -150,11 +119,7 @@ impl Registered {
     pub fn remove(mut self) {
         for (path, canary) in std::mem::take(&mut self.configurations) {
             self.api.delete(&path).ok();
-            until(
-                "the webhooks to go",
-                || send_canary(&self.api, &canary),
-                Reply::is_ok,
-            );
+            until("the webhooks to go", || send_canary(&self.api, &canary), Reply::is_ok);
         }
     }
 }
@@ -163,9 +128,7 @@ impl Drop for Registered {
     fn drop(&mut self) {
         for (path, _) in &self.configurations {
             // The API server may be gone already.
-            let _ = self
-                .api
-                .try_send("DELETE", path, "application/json", Vec::new());
+            let _ = self.api.try_send("DELETE", path, "application/json", Vec::new());
         }
     }
 }
@@ -181,11 +144,8 @@ fn webhook(name: &str, url: &str, rules: &[Value]) -> Value {
 /// condition cannot be evaluated, which refuses a marked ConfigMap without calling anyone.
 fn canary_webhook(sibling: &Value, canary: &str) -> Value {
     let url = sibling["clientConfig"]["url"].as_str().unwrap();
-    let mut webhook = webhook(
-        "canary.plimsoll.test",
-        url,
-        &[rule("", &["configmaps"], &["CREATE"])],
-    );
+    let mut webhook =
+        webhook("canary.plimsoll.test", url, &[rule("", &["configmaps"], &["CREATE"])]);
     webhook["objectSelector"] = json!({"matchLabels": {"canary": canary}});
     webhook["matchConditions"] = json!([{"name": "fails", "expression": "object.missing == 1"}]);
     webhook

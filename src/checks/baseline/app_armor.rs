@@ -12,10 +12,7 @@ pub static CONTROL: Control = Control {
         "spec.containers[*].securityContext.appArmorProfile.type",
         "metadata.annotations[container.apparmor.security.beta.kubernetes.io/*]",
     ],
-    history: &[(
-        0,
-        "Only `RuntimeDefault` and `Localhost` profiles are allowed.",
-    )],
+    history: &[(0, "Only `RuntimeDefault` and `Localhost` profiles are allowed.")],
     fix: "Remove the profile, or use `RuntimeDefault` or a `Localhost` profile.",
     values: Values::OneOf(&["Unconfined", "RuntimeDefault", "Localhost"]),
 };
@@ -36,10 +33,7 @@ fn find<'a>(pod: &'a Pod<'a>, _: Rules, found: &mut Findings<'_, 'a>) {
     for (scope, security) in pod.security_contexts() {
         if let Some(profile) = security.app_armor.as_ref().filter(|it| !it.confines()) {
             found
-                .add(
-                    &CONTROL,
-                    scope.field("securityContext.appArmorProfile.type"),
-                )
+                .add(&CONTROL, scope.field("securityContext.appArmorProfile.type"))
                 .value(&*profile.kind)
                 .unless_overridden(|own| own.app_armor.is_some());
         }
@@ -67,8 +61,5 @@ fn detail(offenders: &Offenders) -> String {
     }
     let profiles = profiles(offenders);
     let profiles = quoted(&profiles.iter().map(String::as_str).collect::<Vec<_>>());
-    format!(
-        "{} must not set AppArmor profile type to {profiles}",
-        setters.join(" and ")
-    )
+    format!("{} must not set AppArmor profile type to {profiles}", setters.join(" and "))
 }

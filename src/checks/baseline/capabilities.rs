@@ -8,14 +8,8 @@ pub static CONTROL: Control = Control {
           forge its neighbours' traffic.",
     fields: &["spec.containers[*].securityContext.capabilities.add"],
     history: &[
-        (
-            0,
-            "Only the runtime's default capabilities may be added, and not `NET_RAW`.",
-        ),
-        (
-            22,
-            "Under restricted, only `NET_BIND_SERVICE` may be added.",
-        ),
+        (0, "Only the runtime's default capabilities may be added, and not `NET_RAW`."),
+        (22, "Under restricted, only `NET_BIND_SERVICE` may be added."),
     ],
     fix: "Remove the capability from `securityContext.capabilities.add`.",
     values: Values::Names("an added capability"),

@@ -18,11 +18,7 @@ pub static CHECK: Check = Check {
     find,
     reason: |_| "host namespaces",
     detail: |offenders| {
-        offenders
-            .values()
-            .map(|field| format!("{field}=true"))
-            .collect::<Vec<_>>()
-            .join(", ")
+        offenders.values().map(|field| format!("{field}=true")).collect::<Vec<_>>().join(", ")
     },
 };
 

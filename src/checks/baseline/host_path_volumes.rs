@@ -34,8 +34,6 @@ pub(in crate::checks) fn find_in<'a>(
     found: &mut Findings<'_, 'a>,
 ) {
     if let Some(host_path) = &volume.host_path {
-        found
-            .add(&CONTROL, Scope::Volume(index).field("hostPath"))
-            .value(&*host_path.path);
+        found.add(&CONTROL, Scope::Volume(index).field("hostPath")).value(&*host_path.path);
     }
 }

@@ -34,9 +34,5 @@ fn find<'a>(pod: &'a Pod<'a>, _: Rules, found: &mut Findings<'_, 'a>) {
 fn detail(offenders: &Offenders) -> String {
     let (containers, ports) = (offenders.container_names(), offenders.value_set());
     let (who, verb) = (named("container", &containers), uses(containers.len()));
-    format!(
-        "{who} {verb} hostPort{} {}",
-        plural(ports.len()),
-        ports.join(", ")
-    )
+    format!("{who} {verb} hostPort{} {}", plural(ports.len()), ports.join(", "))
 }

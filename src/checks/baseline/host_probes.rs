@@ -25,36 +25,19 @@ pub static CHECK: Check = Check {
 
 const FIELDS: [[&str; 2]; 5] = [
     ["livenessProbe.httpGet.host", "livenessProbe.tcpSocket.host"],
-    [
-        "readinessProbe.httpGet.host",
-        "readinessProbe.tcpSocket.host",
-    ],
+    ["readinessProbe.httpGet.host", "readinessProbe.tcpSocket.host"],
     ["startupProbe.httpGet.host", "startupProbe.tcpSocket.host"],
-    [
-        "lifecycle.postStart.httpGet.host",
-        "lifecycle.postStart.tcpSocket.host",
-    ],
-    [
-        "lifecycle.preStop.httpGet.host",
-        "lifecycle.preStop.tcpSocket.host",
-    ],
+    ["lifecycle.postStart.httpGet.host", "lifecycle.postStart.tcpSocket.host"],
+    ["lifecycle.preStop.httpGet.host", "lifecycle.preStop.tcpSocket.host"],
 ];
 
 fn find<'a>(pod: &'a Pod<'a>, _: Rules, found: &mut Findings<'_, 'a>) {
     for (at, it) in pod.containers() {
         let hooks = &it.lifecycle;
-        let handlers = [
-            &it.liveness,
-            &it.readiness,
-            &it.startup,
-            &hooks.post_start,
-            &hooks.pre_stop,
-        ];
+        let handlers =
+            [&it.liveness, &it.readiness, &it.startup, &hooks.post_start, &hooks.pre_stop];
         for (handler, [http, tcp]) in handlers.into_iter().zip(FIELDS) {
-            for (field, host) in [
-                (http, &handler.http_get.host),
-                (tcp, &handler.tcp_socket.host),
-            ] {
+            for (field, host) in [(http, &handler.http_get.host), (tcp, &handler.tcp_socket.host)] {
                 if !host.is_empty() {
                     found.add(&CONTROL, at.field(field)).value(&**host);
                 }
@@ -67,8 +50,5 @@ fn detail(offenders: &Offenders) -> String {
     // The only check that sorts its containers.
     let containers = set(offenders.container_names());
     let (who, verb) = (named("container", &containers), uses(containers.len()));
-    format!(
-        "{who} {verb} probe or lifecycle {}",
-        named("host", &offenders.value_set())
-    )
+    format!("{who} {verb} probe or lifecycle {}", named("host", &offenders.value_set()))
 }

@@ -26,10 +26,7 @@ pub static CHECK: Check = Check {
 pub(in crate::checks) const FIELD: &str = "securityContext.windowsOptions.hostProcess";
 
 fn find<'a>(pod: &'a Pod<'a>, _: Rules, found: &mut Findings<'_, 'a>) {
-    for (scope, _) in pod
-        .security_contexts()
-        .filter(|(_, it)| it.is_host_process())
-    {
+    for (scope, _) in pod.security_contexts().filter(|(_, it)| it.is_host_process()) {
         found.add(&CONTROL, scope.field(FIELD));
     }
 }

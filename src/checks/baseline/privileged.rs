@@ -17,12 +17,7 @@ pub static CHECK: Check = Check {
     overrides: None,
     find,
     reason: |_| "privileged",
-    detail: |it| {
-        format!(
-            "{} must not set securityContext.privileged=true",
-            it.containers()
-        )
-    },
+    detail: |it| format!("{} must not set securityContext.privileged=true", it.containers()),
 };
 
 fn find<'a>(pod: &'a Pod<'a>, _: Rules, found: &mut Findings<'_, 'a>) {

@@ -8,10 +8,7 @@ pub static CONTROL: Control = Control {
     fields: &["spec.containers[*].securityContext.procMount"],
     history: &[
         (0, "Must be `Default` or unset."),
-        (
-            35,
-            "Baseline allows any value with `hostUsers: false`; restricted does not.",
-        ),
+        (35, "Baseline allows any value with `hostUsers: false`; restricted does not."),
     ],
     fix: "Remove `procMount`.",
     values: Values::None,
@@ -32,15 +29,10 @@ pub static CHECK: Check = Check {
 
 pub(in crate::checks) fn find_unmasked<'a>(pod: &'a Pod<'a>, found: &mut Findings<'_, 'a>) {
     for (at, container) in pod.containers() {
-        if let Some(mount) = container
-            .security()
-            .proc_mount
-            .as_deref()
-            .filter(|it| *it != "Default")
+        if let Some(mount) =
+            container.security().proc_mount.as_deref().filter(|it| *it != "Default")
         {
-            found
-                .add(&CONTROL, at.field("securityContext.procMount"))
-                .value(mount);
+            found.add(&CONTROL, at.field("securityContext.procMount")).value(mount);
         }
     }
 }

@@ -40,21 +40,9 @@ fn find<'a>(pod: &'a Pod<'a>, rules: Rules, found: &mut Findings<'_, 'a>) {
             _ => false,
         };
         for (offends, field, value) in [
-            (
-                !confined,
-                "securityContext.seLinuxOptions.type",
-                &*options.kind,
-            ),
-            (
-                !options.user.is_empty(),
-                "securityContext.seLinuxOptions.user",
-                "user",
-            ),
-            (
-                !options.role.is_empty(),
-                "securityContext.seLinuxOptions.role",
-                "role",
-            ),
+            (!confined, "securityContext.seLinuxOptions.type", &*options.kind),
+            (!options.user.is_empty(), "securityContext.seLinuxOptions.user", "user"),
+            (!options.role.is_empty(), "securityContext.seLinuxOptions.role", "role"),
         ] {
             if offends {
                 // No override spares a container: the pod's options label the sandbox they share.
@@ -71,15 +59,9 @@ fn detail(offenders: &Offenders) -> String {
     if !types.is_empty() {
         parts.push(named("type", &types.value_set()));
     }
-    for field in ["user", "role"]
-        .into_iter()
-        .filter(|field| !of(field).is_empty())
-    {
+    for field in ["user", "role"].into_iter().filter(|field| !of(field).is_empty()) {
         parts.push(format!("{field} may not be set"));
     }
     let who = offenders.who();
-    format!(
-        "{who} set forbidden securityContext.seLinuxOptions: {}",
-        parts.join("; ")
-    )
+    format!("{who} set forbidden securityContext.seLinuxOptions: {}", parts.join("; "))
 }

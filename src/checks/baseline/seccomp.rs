@@ -14,14 +14,8 @@ pub static CONTROL: Control = Control {
         "spec.containers[*].securityContext.seccompProfile.type",
     ],
     history: &[
-        (
-            0,
-            "The seccomp annotations may not say `unconfined`; the fields are not read.",
-        ),
-        (
-            19,
-            "The fields are read in place of the annotations. Restricted demands a profile.",
-        ),
+        (0, "The seccomp annotations may not say `unconfined`; the fields are not read."),
+        (19, "The fields are read in place of the annotations. Restricted demands a profile."),
         (25, "Restricted spares pods with `spec.os.name: windows`."),
     ],
     fix: "Set `securityContext.seccompProfile.type` to `RuntimeDefault`.",
@@ -44,11 +38,7 @@ pub(in crate::checks) const FIELD: &str = "securityContext.seccompProfile.type";
 
 /// An annotation's value as the field would spell it, so that one exemption covers both.
 pub(super) fn profile_type(annotation: &str) -> &str {
-    if annotation == "unconfined" {
-        "Unconfined"
-    } else {
-        annotation
-    }
+    if annotation == "unconfined" { "Unconfined" } else { annotation }
 }
 
 fn find_annotations<'a>(pod: &'a Pod<'a>, found: &mut Findings<'_, 'a>) {
@@ -72,9 +62,7 @@ pub(in crate::checks) fn find_unconfined<'a>(pod: &'a Pod<'a>, found: &mut Findi
     for (scope, security) in pod.security_contexts() {
         if let Some(profile) = security.seccomp.as_ref().filter(|it| !it.confines()) {
             let finding = found.add(&CONTROL, scope.field(FIELD));
-            finding
-                .value(&*profile.kind)
-                .unless_overridden(|own| own.seccomp.is_some());
+            finding.value(&*profile.kind).unless_overridden(|own| own.seccomp.is_some());
         }
     }
 }
@@ -87,11 +75,7 @@ pub(in crate::checks) fn detail(offenders: &Offenders) -> String {
             quoted(&offenders.value_set())
         ),
         annotations => {
-            format!(
-                "forbidden annotation{} {}",
-                plural(annotations.len()),
-                annotations.join(", ")
-            )
+            format!("forbidden annotation{} {}", plural(annotations.len()), annotations.join(", "))
         }
     }
 }

@@ -17,10 +17,7 @@ pub static CONTROL: Control = Control {
             "Also `tcp_keepalive_time`, `tcp_fin_timeout`, `tcp_keepalive_intvl` and `tcp_keepalive_probes`.",
         ),
         (32, "Also `tcp_rmem` and `tcp_wmem`."),
-        (
-            37,
-            "Also `tcp_slow_start_after_idle` and `tcp_notsent_lowat`.",
-        ),
+        (37, "Also `tcp_slow_start_after_idle` and `tcp_notsent_lowat`."),
     ],
     fix: "Remove the sysctl, or set it on the node.",
     values: Values::Names("a sysctl"),
@@ -55,13 +52,8 @@ const SAFE: [(i64, &str); 14] = [
 
 fn find<'a>(pod: &'a Pod<'a>, rules: Rules, found: &mut Findings<'_, 'a>) {
     for (index, sysctl) in pod.security().sysctls.iter().enumerate() {
-        if !SAFE
-            .iter()
-            .any(|(since, name)| *since <= rules.version && sysctl.name == *name)
-        {
-            let path = Scope::Spec
-                .field("securityContext.sysctls.#.name")
-                .index(index);
+        if !SAFE.iter().any(|(since, name)| *since <= rules.version && sysctl.name == *name) {
+            let path = Scope::Spec.field("securityContext.sysctls.#.name").index(index);
             found.add(&CONTROL, path).value(&*sysctl.name);
         }
     }

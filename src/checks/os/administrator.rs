@@ -21,9 +21,7 @@ const REFUSED: &str = "ContainerAdministrator";
 
 pub fn is_administrator(user: &str) -> bool {
     let account = user.rsplit('\\').next().unwrap_or(user);
-    [REFUSED, "SYSTEM"]
-        .iter()
-        .any(|name| account.eq_ignore_ascii_case(name))
+    [REFUSED, "SYSTEM"].iter().any(|name| account.eq_ignore_ascii_case(name))
 }
 
 pub fn find<'a>(pod: &'a Pod<'a>, platform: &Platform, found: &mut Vec<Finding<'a>>) {
@@ -60,17 +58,10 @@ pub fn find<'a>(pod: &'a Pod<'a>, platform: &Platform, found: &mut Vec<Finding<'
         // A new debug container is answerable for a name that it inherits.
         let is_inherited = container.security().windows_user().is_none()
             && pod.security().windows_user().is_some();
-        let scope = if is_inherited && !at.is_ephemeral() {
-            Scope::Spec
-        } else {
-            Scope::Container(at)
-        };
+        let scope =
+            if is_inherited && !at.is_ephemeral() { Scope::Spec } else { Scope::Container(at) };
         let mut finding = Finding::warning(&CONTROL, scope.field(FIELD), message);
         finding.reach = crate::checks::finding::Reach::Container(name);
-        found.push(if is_refused && is_windows {
-            finding.fatal()
-        } else {
-            finding
-        });
+        found.push(if is_refused && is_windows { finding.fatal() } else { finding });
     }
 }

@@ -28,10 +28,7 @@ pub fn find<'a>(pod: &'a Pod<'a>, platform: &Platform, found: &mut Vec<Finding<'
         found.push(Finding::warning(&CONTROL, later.path, message).fatal());
     }
     if platform.os() == Some(Os::Linux) {
-        for (scope, _) in pod
-            .security_contexts()
-            .filter(|(_, it)| it.is_host_process())
-        {
+        for (scope, _) in pod.security_contexts().filter(|(_, it)| it.is_host_process()) {
             let message = "HostProcess containers run only on Windows, but this is a Linux pod";
             let path = scope.field(host_process::FIELD);
             found.push(Finding::warning(&CONTROL, path, message.to_owned()).fatal());

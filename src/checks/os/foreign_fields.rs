@@ -43,11 +43,7 @@ macro_rules! field {
         field!($path, $field, |it| it.$field.is_some())
     };
     ($path:expr, $field:ident, $is_set:expr) => {
-        Field {
-            path: $path,
-            is_set: $is_set,
-            clear: |it| it.$field = Default::default(),
-        }
+        Field { path: $path, is_set: $is_set, clear: |it| it.$field = Default::default() }
     };
 }
 
@@ -73,31 +69,17 @@ fn of_security<'a>(os: Os, scope: Scope) -> impl Iterator<Item = Field<SecurityC
     ];
     let pod: [Field<SecurityContext>; 6] = [
         field!("securityContext.fsGroup", fs_group),
-        field!(
-            "securityContext.fsGroupChangePolicy",
-            fs_group_change_policy
-        ),
+        field!("securityContext.fsGroupChangePolicy", fs_group_change_policy),
         field!("securityContext.supplementalGroups", supplemental_groups),
-        field!(
-            "securityContext.supplementalGroupsPolicy",
-            supplemental_groups_policy
-        ),
-        field!(
-            "securityContext.seLinuxChangePolicy",
-            se_linux_change_policy
-        ),
-        field!("securityContext.sysctls", sysctls, |it| !it
-            .sysctls
-            .is_empty()),
+        field!("securityContext.supplementalGroupsPolicy", supplemental_groups_policy),
+        field!("securityContext.seLinuxChangePolicy", se_linux_change_policy),
+        field!("securityContext.sysctls", sysctls, |it| !it.sysctls.is_empty()),
     ];
     let container: [Field<SecurityContext>; 5] = [
         field!("securityContext.capabilities", capabilities),
         field!("securityContext.readOnlyRootFilesystem", read_only_root),
         field!("securityContext.privileged", privileged),
-        field!(
-            "securityContext.allowPrivilegeEscalation",
-            allow_privilege_escalation
-        ),
+        field!("securityContext.allowPrivilegeEscalation", allow_privilege_escalation),
         field!("securityContext.procMount", proc_mount),
     ];
     let (on_windows, is_pod) = (os == Os::Windows, scope == Scope::Spec);
@@ -144,10 +126,7 @@ pub fn find<'a>(pod: &'a Pod<'a>, platform: &Platform, found: &mut Vec<Finding<'
                 "has no effect on Windows, and hangs the pod in ContainerCreating on kubelets \
                  before 1.29.13, 1.30.9 and 1.31; use windowsOptions.runAsUserName",
             ),
-            (Os::Windows, _) => (
-                &LINUX_ON_WINDOWS,
-                "is for Linux, but the pod runs on Windows",
-            ),
+            (Os::Windows, _) => (&LINUX_ON_WINDOWS, "is for Linux, but the pod runs on Windows"),
         };
         found.push(Finding::warning(control, path, message.to_owned()));
     }

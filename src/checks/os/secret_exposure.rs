@@ -19,11 +19,7 @@ pub fn find<'a>(pod: &'a Pod<'a>, platform: &Platform, found: &mut Vec<Finding<'
         return;
     }
     for (index, volume) in pod.spec.volumes.iter().enumerate() {
-        if let Some(host) = volume
-            .host_path
-            .as_ref()
-            .filter(|it| reaches_pod_directory(&it.path))
-        {
+        if let Some(host) = volume.host_path.as_ref().filter(|it| reaches_pod_directory(&it.path)) {
             let message = format!(
                 "\"{}\" reaches the kubelet's pod directory, so this Windows pod can read every \
                  pod's projected secrets and tokens on its node",
@@ -41,10 +37,7 @@ pub fn find<'a>(pod: &'a Pod<'a>, platform: &Platform, found: &mut Vec<Finding<'
 /// Whether the path is above, at or below the pod directory on the system drive.
 fn reaches_pod_directory(path: &str) -> bool {
     let path = path.to_ascii_lowercase().replace('\\', "/");
-    let local = ["//?/", "//./"]
-        .iter()
-        .find_map(|it| path.strip_prefix(it))
-        .unwrap_or(&path);
+    let local = ["//?/", "//./"].iter().find_map(|it| path.strip_prefix(it)).unwrap_or(&path);
     let mut steps = Vec::new();
     for step in local.strip_prefix("c:").unwrap_or(local).split('/') {
         match step {
@@ -53,32 +46,15 @@ fn reaches_pod_directory(path: &str) -> bool {
             _ => steps.push(step),
         }
     }
-    !path.is_empty()
-        && steps
-            .iter()
-            .zip(POD_DIRECTORY)
-            .all(|(step, wanted)| *step == wanted)
+    !path.is_empty() && steps.iter().zip(POD_DIRECTORY).all(|(step, wanted)| *step == wanted)
 }
 
 #[test]
 fn only_paths_on_the_way_to_the_pod_directory_reach_it() {
-    for path in [
-        "/",
-        r"C:\",
-        r"c:\VAR\lib\kubelet\",
-        "/var/lib/kubelet/pods/x",
-        r"\\?\C:\var",
-    ] {
+    for path in ["/", r"C:\", r"c:\VAR\lib\kubelet\", "/var/lib/kubelet/pods/x", r"\\?\C:\var"] {
         assert!(reaches_pod_directory(path), "{path}");
     }
-    for path in [
-        "",
-        r"D:\",
-        "/var/log",
-        r"\\.\pipe\csi",
-        "/var/lib/kubelet/plugins",
-        "/variant",
-    ] {
+    for path in ["", r"D:\", "/var/log", r"\\.\pipe\csi", "/var/lib/kubelet/plugins", "/variant"] {
         assert!(!reaches_pod_directory(path), "{path}");
     }
 }

@@ -29,10 +29,7 @@ pub fn find<'a>(
     }
     let mut warn = |path, message| found.push(Finding::warning(&CONTROL, path, message));
     let unplaced = |os: Os| {
-        format!(
-            "does not place the pod; add nodeSelector kubernetes.io/os: {}",
-            os.name()
-        )
+        format!("does not place the pod; add nodeSelector kubernetes.io/os: {}", os.name())
     };
     if let Some(os) = platform.declared {
         return warn(Scope::Spec.field("os.name"), unplaced(os));
@@ -49,9 +46,6 @@ pub fn find<'a>(
             None => return,
         };
         let remedy = "unless it is meant for both, add nodeSelector kubernetes.io/os: linux";
-        warn(
-            *path,
-            format!("is for Linux, but the DaemonSet also selects {nodes}; {remedy}"),
-        );
+        warn(*path, format!("is for Linux, but the DaemonSet also selects {nodes}; {remedy}"));
     }
 }

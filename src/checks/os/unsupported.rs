@@ -26,17 +26,10 @@ pub fn find<'a>(pod: &'a Pod<'a>, platform: &Platform, found: &mut Vec<Finding<'
         return;
     }
     let mut warn = |path, what: &str| {
-        found.push(Finding::warning(
-            &CONTROL,
-            path,
-            format!("Windows does not support {what}"),
-        ));
+        found.push(Finding::warning(&CONTROL, path, format!("Windows does not support {what}")));
     };
     if pod.spec.host_network && !pod.is_host_process() {
-        warn(
-            Scope::Spec.field("hostNetwork"),
-            "the host's network without hostProcess",
-        );
+        warn(Scope::Spec.field("hostNetwork"), "the host's network without hostProcess");
     }
     if pod.spec.dns_policy == "ClusterFirstWithHostNet" {
         warn(Scope::Spec.field("dnsPolicy"), "ClusterFirstWithHostNet");
@@ -44,18 +37,12 @@ pub fn find<'a>(pod: &'a Pod<'a>, platform: &Platform, found: &mut Vec<Finding<'
     for (index, volume) in pod.spec.volumes.iter().enumerate() {
         let scope = Scope::Volume(index);
         if let Some(empty_dir) = volume.empty_dir.as_ref().filter(|it| !it.medium.is_empty()) {
-            warn(
-                scope.field("emptyDir.medium"),
-                &format!("medium {}", empty_dir.medium),
-            );
+            warn(scope.field("emptyDir.medium"), &format!("medium {}", empty_dir.medium));
         }
         if volume.source() == "nfs" {
             warn(scope.field("nfs"), "NFS volumes");
         }
-        if volume
-            .files()
-            .any(|file| file.mode != VolumeFile::DEFAULT_MODE)
-        {
+        if volume.files().any(|file| file.mode != VolumeFile::DEFAULT_MODE) {
             let what = "file modes (defaultMode, mode): every user can read these files";
             warn(scope.field("$").key(volume.source()), what);
         }
@@ -70,10 +57,7 @@ pub fn find<'a>(pod: &'a Pod<'a>, platform: &Platform, found: &mut Vec<Finding<'
         }
         for (index, mount) in container.mounts.iter().enumerate() {
             if !matches!(&*mount.propagation, "" | "None") {
-                warn(
-                    at.field("volumeMounts.#.mountPropagation").index(index),
-                    "mount propagation",
-                );
+                warn(at.field("volumeMounts.#.mountPropagation").index(index), "mount propagation");
             }
         }
     }

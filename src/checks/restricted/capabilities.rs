@@ -31,12 +31,7 @@ fn find<'a>(pod: &'a Pod<'a>, rules: Rules, found: &mut Findings<'_, 'a>) {
         return;
     }
     for (at, container) in pod.containers() {
-        if !container
-            .security()
-            .dropped_capabilities()
-            .iter()
-            .any(|it| *it == "ALL")
-        {
+        if !container.security().dropped_capabilities().iter().any(|it| *it == "ALL") {
             found.add(&CONTROL, at.field(FIELD)).unset();
         }
     }
@@ -44,10 +39,7 @@ fn find<'a>(pod: &'a Pod<'a>, rules: Rules, found: &mut Findings<'_, 'a>) {
 }
 
 fn detail(offenders: &Offenders) -> String {
-    let (kept, added) = (
-        offenders.only(|it| it.is_unset),
-        offenders.only(|it| !it.is_unset),
-    );
+    let (kept, added) = (offenders.only(|it| it.is_unset), offenders.only(|it| !it.is_unset));
     let parts = [
         (!kept.is_empty()).then(|| format!(r#"{} must set {FIELD}=["ALL"]"#, kept.containers())),
         (!added.is_empty()).then(|| baseline::detail(&added)),

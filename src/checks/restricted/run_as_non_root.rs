@@ -10,10 +10,7 @@ pub static CONTROL: Control = Control {
         "spec.containers[*].securityContext.runAsNonRoot",
     ],
     history: &[
-        (
-            0,
-            "Must be true on the pod or on every container, and false on none.",
-        ),
+        (0, "Must be true on the pod or on every container, and false on none."),
         (35, "Pods with `hostUsers: false` are spared."),
     ],
     fix: "Set `securityContext.runAsNonRoot: true`, and a `runAsUser` unless the image has a numeric user.",

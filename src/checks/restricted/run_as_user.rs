@@ -4,14 +4,8 @@ pub static CONTROL: Control = Control {
     name: "runAsUser",
     level: Some(Level::Restricted),
     why: "UID 0 is root. Beside `runAsNonRoot` the kubelet would refuse it; this says so sooner.",
-    fields: &[
-        "spec.securityContext.runAsUser",
-        "spec.containers[*].securityContext.runAsUser",
-    ],
-    history: &[
-        (23, "Must not be 0."),
-        (35, "Pods with `hostUsers: false` are spared."),
-    ],
+    fields: &["spec.securityContext.runAsUser", "spec.containers[*].securityContext.runAsUser"],
+    history: &[(23, "Must not be 0."), (35, "Pods with `hostUsers: false` are spared.")],
     fix: "Set `securityContext.runAsUser` to a UID other than 0.",
     values: Values::None,
 };
@@ -29,10 +23,7 @@ fn find<'a>(pod: &'a Pod<'a>, rules: Rules, found: &mut Findings<'_, 'a>) {
     if rules.spare_user_namespace(pod) {
         return;
     }
-    for (scope, _) in pod
-        .security_contexts()
-        .filter(|(_, it)| it.run_as_user == Some(0))
-    {
+    for (scope, _) in pod.security_contexts().filter(|(_, it)| it.run_as_user == Some(0)) {
         let finding = found.add(&CONTROL, scope.field("securityContext.runAsUser"));
         finding.unless_overridden(|own| own.run_as_user.is_some());
     }

@@ -18,10 +18,7 @@ fn find<'a>(pod: &'a Pod<'a>, rules: Rules, found: &mut Findings<'_, 'a>) {
     }
     baseline::find_unconfined(pod, found);
     for (at, container) in pod.containers() {
-        if pod
-            .effective(container, |security| security.seccomp.as_ref())
-            .is_none()
-        {
+        if pod.effective(container, |security| security.seccomp.as_ref()).is_none() {
             found.add(&CONTROL, at.field(FIELD)).value("unset").unset();
         }
     }

@@ -57,8 +57,5 @@ fn detail(offenders: &Offenders) -> String {
     }
     let volumes = offenders.volume_names();
     let (who, verb) = (named("volume", &volumes), uses(volumes.len()));
-    format!(
-        "{who} {verb} restricted volume {}",
-        named("type", &set(types))
-    )
+    format!("{who} {verb} restricted volume {}", named("type", &set(types)))
 }

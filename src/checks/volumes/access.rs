@@ -22,16 +22,8 @@ pub struct File<'a> {
 impl<'a> File<'a> {
     fn new(spec: VolumeFile<'a>, common_uid: Option<i64>) -> Self {
         match common_uid.filter(|_| spec.is_credential) {
-            Some(owner) => Self {
-                spec,
-                owner,
-                mode: 0o600,
-            },
-            None => Self {
-                spec,
-                owner: 0,
-                mode: spec.mode,
-            },
+            Some(owner) => Self { spec, owner, mode: 0o600 },
+            None => Self { spec, owner: 0, mode: spec.mode },
         }
     }
 
@@ -70,10 +62,7 @@ pub fn obstacles<'a>(pod: &'a Pod<'a>, common_uid: Option<i64>) -> Vec<Obstacle<
     let mut guarded: HashMap<&str, Vec<File>> = HashMap::new();
     for volume in pod.spec.volumes.iter() {
         let files = volume.files().map(|spec| File::new(spec, common_uid));
-        for file in files
-            .filter(|file| !file.is_public())
-            .take(FILES_PER_VOLUME)
-        {
+        for file in files.filter(|file| !file.is_public()).take(FILES_PER_VOLUME) {
             guarded.entry(&volume.name).or_default().push(file);
         }
     }
@@ -86,12 +75,7 @@ pub fn obstacles<'a>(pod: &'a Pod<'a>, common_uid: Option<i64>) -> Vec<Obstacle<
             let visible = files.iter().filter(|file| file.is_under(&mount.sub_path));
             let mut blocked: Vec<Obstacle> = visible
                 .filter_map(|file| Some((*file, reader.obstacle_to(file)?)))
-                .map(|(file, access)| Obstacle {
-                    container: at,
-                    mount: index,
-                    file,
-                    access,
-                })
+                .map(|(file, access)| Obstacle { container: at, mount: index, file, access })
                 .collect();
             blocked.dedup_by_key(|it| (it.access, it.file.mode));
             obstacles.append(&mut blocked);
@@ -144,10 +128,7 @@ impl Reader {
             None if self.may_be_root => [as_user(0), as_stranger()],
             None => [as_stranger(); 2],
         };
-        match (
-            outcomes.as_flattened().contains(&true),
-            outcomes.as_flattened().contains(&false),
-        ) {
+        match (outcomes.as_flattened().contains(&true), outcomes.as_flattened().contains(&false)) {
             (_, false) => None,
             (true, true) => Some(Access::Uncertain),
             (false, true) => Some(Access::Denied),

@@ -24,10 +24,7 @@ pub fn find<'a>(pod: &'a Pod<'a>, platform: &Platform, found: &mut Vec<Finding<'
     }
     let common_uid = pod.common_uid();
     for obstacle in denials(pod, common_uid) {
-        let path = obstacle
-            .container
-            .field("volumeMounts.#")
-            .index(obstacle.mount);
+        let path = obstacle.container.field("volumeMounts.#").index(obstacle.mount);
         let remedy = match obstacle.container.is_ephemeral() {
             true => format!("give it runAsUser: {}", obstacle.file.owner),
             false => "set the pod's fsGroup".to_owned(),
@@ -36,22 +33,14 @@ pub fn find<'a>(pod: &'a Pod<'a>, platform: &Platform, found: &mut Vec<Finding<'
         found.push(Finding::warning(&CONTROL, path, message));
     }
     // A debug container with another UID ends the common one when the token is next renewed.
-    let mut strangers = pod
-        .containers()
-        .filter(|(_, it)| pod.uid_of(it) != common_uid);
+    let mut strangers = pod.containers().filter(|(_, it)| pod.uid_of(it) != common_uid);
     if let (Some(uid), Some((at, _))) = (common_uid, strangers.next())
         && let Some(lost) =
             denials(pod, None).find(|it| it.file.spec.is_credential && !it.container.is_ephemeral())
     {
-        let message = format!(
-            "once the token is renewed, {}; use runAsUser: {uid}",
-            describe(pod, &lost)
-        );
-        found.push(Finding::warning(
-            &CONTROL,
-            at.field("securityContext.runAsUser"),
-            message,
-        ));
+        let message =
+            format!("once the token is renewed, {}; use runAsUser: {uid}", describe(pod, &lost));
+        found.push(Finding::warning(&CONTROL, at.field("securityContext.runAsUser"), message));
     }
 }
 
@@ -67,18 +56,12 @@ fn describe(pod: &Pod, obstacle: &Obstacle) -> String {
     let container = pod.container(obstacle.container);
     let (mount, file) = (&container.mounts[obstacle.mount], &obstacle.file);
     let inside = match file.spec.path {
-        Some(path) => path
-            .strip_prefix(&*mount.sub_path)
-            .unwrap_or(path)
-            .trim_start_matches('/'),
+        Some(path) => path.strip_prefix(&*mount.sub_path).unwrap_or(path).trim_start_matches('/'),
         None if mount.sub_path.is_empty() => "*",
         None => "",
     };
     let location = format!("{}/{inside}", mount.path.trim_end_matches('/'));
-    let user = pod
-        .uid_of(container)
-        .map(|uid| format!(" (UID {uid})"))
-        .unwrap_or_default();
+    let user = pod.uid_of(container).map(|uid| format!(" (UID {uid})")).unwrap_or_default();
     format!(
         "container \"{}\"{user} will get Permission denied on {} (owner {}, mode {:04o})",
         container.name,

@@ -20,10 +20,7 @@ impl Plan<'_> {
         }
         if !members.added.is_empty() {
             let Layout { span, .. } = members.layout;
-            let first = members
-                .written
-                .first()
-                .map_or(span.start, |entry| entry.key_span.start);
+            let first = members.written.first().map_or(span.start, |entry| entry.key_span.start);
             let indent = first.column - 1;
             let text = self.style.block_members(&members.added, indent);
             self.insert(self.end_of_block(span.end, indent), text);
@@ -33,9 +30,7 @@ impl Plan<'_> {
     pub(super) fn append_in_block(&mut self, sequence: &Layout, last: &Layout, added: &[Value]) {
         let dash_line = self.lines.line(sequence.span.start.line);
         let indent = dash_line.len() - dash_line.trim_start().len();
-        let style = self
-            .style
-            .quoting_as(self.lines.after(last.written().start));
+        let style = self.style.quoting_as(self.lines.after(last.written().start));
         let text = style.block_items(added, indent);
         self.insert(self.end_of_block(sequence.span.end, indent), text);
     }
@@ -58,10 +53,7 @@ impl Plan<'_> {
     /// Removes an entry. Its comments stay, on lines of their own.
     fn remove_from_block(&mut self, entry: &Entry) {
         let (key, mut range) = (entry.key_span.start, self.extent(entry));
-        let rest = self.lines.text[range.end..]
-            .lines()
-            .next()
-            .unwrap_or_default();
+        let rest = self.lines.text[range.end..].lines().next().unwrap_or_default();
         range.end += rest.len();
         let comments = self.comments(range.clone(), &entry.value);
         if comments.is_empty() && self.lines.before(key).trim().is_empty() {

@@ -8,12 +8,7 @@ use crate::manifest::layout::{Entry, Layout};
 
 impl Plan<'_> {
     pub(super) fn members_in_flow(&mut self, members: &Members) {
-        let Members {
-            layout,
-            written,
-            added,
-            ..
-        } = members;
+        let Members { layout, written, added, .. } = members;
         let Some(last_kept) = written.iter().rposition(|entry| members.keeps(entry)) else {
             return self.renew_flow(members);
         };
@@ -29,17 +24,12 @@ impl Plan<'_> {
             };
             let next_line = self.style.new_line(entry.key_span.start.column - 1);
             let comments = self.comments(range.clone(), layout);
-            let kept: String = comments
-                .iter()
-                .map(|text| format!(" {text}{next_line}"))
-                .collect();
+            let kept: String = comments.iter().map(|text| format!(" {text}{next_line}")).collect();
             self.replace(range, kept);
         }
         let last = written[last_kept];
         let indent = self.own_line(last.key_span.start);
-        let members = added
-            .iter()
-            .map(|(key, value)| self.style.flow_member(key, value, indent));
+        let members = added.iter().map(|(key, value)| self.style.flow_member(key, value, indent));
         let text = self.continuation(members, indent);
         self.insert(self.extent(last).end, text);
     }
@@ -50,24 +40,16 @@ impl Plan<'_> {
         if members.written.is_empty() {
             let member =
                 |(key, value): (&String, _)| self.style.flow_member(key, value, None) + ", ";
-            self.insert(
-                whole.start + 1,
-                members.added.iter().map(member).collect::<String>(),
-            );
+            self.insert(whole.start + 1, members.added.iter().map(member).collect::<String>());
         } else if self.comments(whole.clone(), members.layout).is_empty() {
-            self.replace(
-                whole,
-                self.style.inline(&Value::Object(members.wanted.clone())),
-            );
+            self.replace(whole, self.style.inline(&Value::Object(members.wanted.clone())));
         }
     }
 
     pub(super) fn append_in_flow(&mut self, last: &Layout, added: &[Value]) {
         let last = last.written();
-        let (style, indent) = (
-            self.style.quoting_as(self.lines.after(last.start)),
-            self.own_line(last.start),
-        );
+        let (style, indent) =
+            (self.style.quoting_as(self.lines.after(last.start)), self.own_line(last.start));
         let text = self.continuation(added.iter().map(|item| style.flow(item, indent)), indent);
         self.insert(self.lines.offset(last.end), text);
     }
@@ -84,11 +66,7 @@ impl Plan<'_> {
 
     /// The indentation of what stands at `at`, if it is the first thing on its line.
     fn own_line(&self, at: Position) -> Option<usize> {
-        self.lines
-            .before(at)
-            .trim_start()
-            .is_empty()
-            .then_some(at.column - 1)
+        self.lines.before(at).trim_start().is_empty().then_some(at.column - 1)
     }
 
     fn continuation(&self, parts: impl Iterator<Item = String>, indent: Option<usize>) -> String {

@@ -49,23 +49,13 @@ pub fn rewrite<T>(
     let (mut rewritten, mut all) = (String::with_capacity(text.len()), Vec::new());
     for (first_line, document) in documents(text) {
         let (mut outcomes, mut readable) = (Vec::new(), true);
-        stream::objects(
-            file,
-            first_line,
-            &mut document.as_bytes(),
-            &mut |read| match read {
-                Ok(object) => {
-                    let (wanted, detail) = want(&object);
-                    outcomes.push(Outcome {
-                        object,
-                        wanted,
-                        detail,
-                        left_alone: None,
-                    });
-                }
-                Err(_) => readable = false,
-            },
-        );
+        stream::objects(file, first_line, &mut document.as_bytes(), &mut |read| match read {
+            Ok(object) => {
+                let (wanted, detail) = want(&object);
+                outcomes.push(Outcome { object, wanted, detail, left_alone: None });
+            }
+            Err(_) => readable = false,
+        });
         let edited = match (outcomes.iter().any(Outcome::differs), readable) {
             (false, _) => Ok(document.to_owned()),
             (true, false) => Err(BROKEN),
@@ -112,15 +102,10 @@ fn edit<T>(
         stream::objects(file, 1, &mut text.as_bytes(), &mut |read| {
             reread.push(read.ok().map(|object| object.value));
         });
-        reread
-            .iter()
-            .map(Option::as_ref)
-            .eq(outcomes.iter().map(|outcome| Some(&outcome.wanted)))
+        reread.iter().map(Option::as_ref).eq(outcomes.iter().map(|outcome| Some(&outcome.wanted)))
     };
     edited.filter(reads_back).ok_or_else(|| {
-        let shared = outcomes
-            .iter()
-            .any(|outcome| outcome.object.layout.shares_text());
+        let shared = outcomes.iter().any(|outcome| outcome.object.layout.shares_text());
         if shared { SHARED } else { UNUSUAL }
     })
 }

@@ -47,20 +47,13 @@ pub struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     pub fn edits(lines: &'a Lines<'a>, object: &Object, wanted: &Value) -> Vec<Edit> {
-        let mut plan = Self {
-            lines,
-            style: Style::of(lines, &object.layout),
-            edits: Vec::new(),
-        };
+        let mut plan = Self { lines, style: Style::of(lines, &object.layout), edits: Vec::new() };
         plan.value(&object.layout, None, &object.value, wanted);
         plan.edits
     }
 
     pub fn replace(&mut self, range: Range<usize>, text: impl Into<String>) {
-        self.edits.push(Edit {
-            range,
-            text: text.into(),
-        });
+        self.edits.push(Edit { range, text: text.into() });
     }
 
     pub fn insert(&mut self, at: usize, text: impl Into<String>) {
@@ -121,12 +114,7 @@ impl<'a> Plan<'a> {
             }
         }
         let written = entries.iter().filter(|entry| !entry.merged).collect();
-        let members = Members {
-            layout,
-            written,
-            wanted,
-            added,
-        };
+        let members = Members { layout, written, wanted, added };
         if layout.flow {
             self.members_in_flow(&members);
         } else {
@@ -145,11 +133,7 @@ impl<'a> Plan<'a> {
     pub fn extent(&self, entry: &Entry) -> Range<usize> {
         let written = entry.value.written();
         let start = self.lines.offset(entry.key_span.start);
-        let end = self
-            .lines
-            .offset(written.end)
-            .max(self.after_colon(entry))
-            .max(start);
+        let end = self.lines.offset(written.end).max(self.after_colon(entry)).max(start);
         start..start + self.lines.text[start..end].trim_end().len()
     }
 
@@ -157,24 +141,14 @@ impl<'a> Plan<'a> {
     pub fn comments(&self, range: Range<usize>, layout: &Layout) -> Vec<&'a str> {
         let mut scalars = Vec::new();
         scalar_spans(layout, &mut scalars);
-        let scalars: Vec<_> = scalars
-            .into_iter()
-            .map(|span| self.lines.range(span))
-            .collect();
+        let scalars: Vec<_> = scalars.into_iter().map(|span| self.lines.range(span)).collect();
         let (mut comments, mut from) = (Vec::new(), range.start);
-        while let Some(found) = self
-            .lines
-            .text
-            .get(from..range.end)
-            .and_then(|rest| rest.find('#'))
+        while let Some(found) = self.lines.text.get(from..range.end).and_then(|rest| rest.find('#'))
         {
             let at = from + found;
             from = at + 1;
             if !scalars.iter().any(|scalar| scalar.contains(&at)) {
-                let comment = self.lines.text[at..range.end]
-                    .lines()
-                    .next()
-                    .unwrap_or_default();
+                let comment = self.lines.text[at..range.end].lines().next().unwrap_or_default();
                 from = at + comment.len();
                 comments.push(comment);
             }

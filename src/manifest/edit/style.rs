@@ -35,37 +35,19 @@ impl Style {
         let json = object.flow && lines.after(first_key).starts_with('"');
         let step = |of_list| indentation(lines, object, of_list);
         Self {
-            line_end: if lines.text[line.end..].starts_with('\r') {
-                "\r\n"
-            } else {
-                "\n"
-            },
-            blank: if lines.text[line].starts_with('\t') {
-                "\t"
-            } else {
-                " "
-            },
+            line_end: if lines.text[line.end..].starts_with('\r') { "\r\n" } else { "\n" },
+            blank: if lines.text[line].starts_with('\t') { "\t" } else { " " },
             step: step(false).filter(|&step| step > 0).unwrap_or(2),
             dash_step: step(true).unwrap_or(0),
-            quotes: if json {
-                Quotes::Double
-            } else {
-                Quotes::WhereNeeded
-            },
+            quotes: if json { Quotes::Double } else { Quotes::WhereNeeded },
         }
     }
 
     /// This style with the quotes that `neighbour` begins with.
     pub fn quoting_as(self, neighbour: &str) -> Self {
         match neighbour.chars().next() {
-            Some('"') => Self {
-                quotes: Quotes::Double,
-                ..self
-            },
-            Some('\'') => Self {
-                quotes: Quotes::Single,
-                ..self
-            },
+            Some('"') => Self { quotes: Quotes::Double, ..self },
+            Some('\'') => Self { quotes: Quotes::Single, ..self },
             _ => self,
         }
     }
@@ -89,9 +71,8 @@ impl Style {
 
     pub fn block_members(self, members: &Map<String, Value>, indent: usize) -> String {
         let member = |(key, value): (&String, &Value)| {
-            let value = self
-                .block(value, indent)
-                .unwrap_or_else(|| format!(" {}", self.inline(value)));
+            let value =
+                self.block(value, indent).unwrap_or_else(|| format!(" {}", self.inline(value)));
             format!("{}{}:{value}", self.new_line(indent), self.text(key))
         };
         members.iter().map(member).collect()
@@ -112,29 +93,17 @@ impl Style {
     pub fn flow(self, value: &Value, indent: Option<usize>) -> String {
         let inner = indent.map(|indent| indent + self.step);
         let (open, parts, close): (_, Vec<_>, _) = match value {
-            Value::Object(members) => (
-                '{',
-                members
-                    .iter()
-                    .map(|(k, v)| self.flow_member(k, v, inner))
-                    .collect(),
-                '}',
-            ),
-            Value::Array(items) => (
-                '[',
-                items.iter().map(|v| self.flow(v, inner)).collect(),
-                ']',
-            ),
+            Value::Object(members) => {
+                ('{', members.iter().map(|(k, v)| self.flow_member(k, v, inner)).collect(), '}')
+            }
+            Value::Array(items) => ('[', items.iter().map(|v| self.flow(v, inner)).collect(), ']'),
             Value::String(text) => return self.text(text),
             _ => return value.to_string(),
         };
         match indent.zip(inner).filter(|_| !parts.is_empty()) {
             Some((indent, inner)) => {
                 let (outer, inner) = (self.new_line(indent), self.new_line(inner));
-                format!(
-                    "{open}{inner}{}{outer}{close}",
-                    parts.join(&format!(",{inner}"))
-                )
+                format!("{open}{inner}{}{outer}{close}", parts.join(&format!(",{inner}")))
             }
             None => format!("{open}{}{close}", parts.join(", ")),
         }
@@ -146,9 +115,7 @@ impl Style {
 
     fn text(self, text: &str) -> String {
         let simple = text.starts_with(char::is_alphabetic)
-            && text
-                .chars()
-                .all(|c| c.is_alphanumeric() || "-_./".contains(c))
+            && text.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c))
             && scalar::plain(text).is_ok_and(|value| value.is_string());
         match self.quotes {
             Quotes::WhereNeeded if simple => text.to_owned(),
@@ -164,27 +131,22 @@ fn indentation(lines: &Lines, layout: &Layout, of_list: bool) -> Option<usize> {
         _ if layout.alias.is_some() => return None,
         Shape::Scalar => return None,
         Shape::Sequence(items) => {
-            return items
-                .iter()
-                .find_map(|item| indentation(lines, item, of_list));
+            return items.iter().find_map(|item| indentation(lines, item, of_list));
         }
         Shape::Mapping(entries) => entries,
     };
-    entries
-        .iter()
-        .filter(|entry| !entry.merged)
-        .find_map(|entry| {
-            let line = match &entry.value.shape {
-                Shape::Mapping(inner) if !of_list => {
-                    inner.first().map(|first| first.key_span.start.line)
-                }
-                Shape::Sequence(_) if of_list => Some(entry.value.span.start.line),
-                _ => None,
-            };
-            let key = entry.key_span.start;
-            line.filter(|&line| line > key.line)
-                .and_then(|line| lines.line(line).find(|c| c != ' ' && c != '\t'))
-                .and_then(|indent| indent.checked_sub(key.column - 1))
-                .or_else(|| indentation(lines, &entry.value, of_list))
-        })
+    entries.iter().filter(|entry| !entry.merged).find_map(|entry| {
+        let line = match &entry.value.shape {
+            Shape::Mapping(inner) if !of_list => {
+                inner.first().map(|first| first.key_span.start.line)
+            }
+            Shape::Sequence(_) if of_list => Some(entry.value.span.start.line),
+            _ => None,
+        };
+        let key = entry.key_span.start;
+        line.filter(|&line| line > key.line)
+            .and_then(|line| lines.line(line).find(|c| c != ' ' && c != '\t'))
+            .and_then(|indent| indent.checked_sub(key.column - 1))
+            .or_else(|| indentation(lines, &entry.value, of_list))
+    })
 }

@@ -15,10 +15,7 @@ fn patched(text: &str, patch: &Value) -> (String, Vec<&'static str>) {
     };
     let (text, outcomes) = rewrite(&"f".into(), text, want);
     assert!(!outcomes.is_empty(), "unreadable: {text}");
-    (
-        text,
-        outcomes.iter().filter_map(|it| it.left_alone).collect(),
-    )
+    (text, outcomes.iter().filter_map(|it| it.left_alone).collect())
 }
 
 fn add(path: &str, value: Value) -> Value {
@@ -32,18 +29,10 @@ fn remove(path: &str) -> Value {
 /// Checks each edit with both line ends, with and without a last one, and before another document.
 fn assert_edits(patch: Value, cases: &[(&str, &str)]) {
     for (before, after) in cases {
-        for (line_end, tail) in [
-            ("\n", "\n"),
-            ("\r\n", "\n"),
-            ("\n", ""),
-            ("\n", "\n---\n# end\n"),
-        ] {
+        for (line_end, tail) in [("\n", "\n"), ("\r\n", "\n"), ("\n", ""), ("\n", "\n---\n# end\n")]
+        {
             let file = |body| format!("# é\n---\n{HEAD}{body}{tail}").replace('\n', line_end);
-            assert_eq!(
-                patched(&file(before), &patch),
-                (file(after), vec![]),
-                "{before:?}"
-            );
+            assert_eq!(patched(&file(before), &patch), (file(after), vec![]), "{before:?}");
         }
     }
 }
@@ -53,35 +42,20 @@ fn a_key_is_added_in_the_style_of_its_neighbours() {
     assert_edits(
         json!([add("/a/new", json!({"drop": ["ALL"]}))]),
         &[
-            (
-                "a:\n  b: 1 # c\n\nz: 1",
-                "a:\n  b: 1 # c\n  new:\n    drop:\n    - ALL\n\nz: 1",
-            ),
+            ("a:\n  b: 1 # c\n\nz: 1", "a:\n  b: 1 # c\n  new:\n    drop:\n    - ALL\n\nz: 1"),
             (
                 "a:\n    b:\n      - 1\n      # - 2\n# z",
                 "a:\n    b:\n      - 1\n      # - 2\n    new:\n        drop:\n          - ALL\n# z",
             ),
-            (
-                "a:\n  b: |\n    x\nz: 1",
-                "a:\n  b: |\n    x\n  new:\n    drop:\n    - ALL\nz: 1",
-            ),
-            (
-                "a:\n  b: |\n    x",
-                "a:\n  b: |\n    x\n  new:\n    drop:\n    - ALL",
-            ),
-            (
-                "a:\n  b:\nz: 1",
-                "a:\n  b:\n  new:\n    drop:\n    - ALL\nz: 1",
-            ),
+            ("a:\n  b: |\n    x\nz: 1", "a:\n  b: |\n    x\n  new:\n    drop:\n    - ALL\nz: 1"),
+            ("a:\n  b: |\n    x", "a:\n  b: |\n    x\n  new:\n    drop:\n    - ALL"),
+            ("a:\n  b:\nz: 1", "a:\n  b:\n  new:\n    drop:\n    - ALL\nz: 1"),
             ("a: {} # c", "a: # c\n  new:\n    drop:\n    - ALL"),
             ("a:\n  new: ~ # c", "a:\n  new: # c\n    drop:\n    - ALL"),
             ("a:\n  new:\nz: 1", "a:\n  new:\n    drop:\n    - ALL\nz: 1"),
             ("a: {é: 'é'} # c", "a: {é: 'é', new: {drop: [ALL]}} # c"),
             ("a: {new: , b: 1}", "a: {new: {drop: [ALL]} , b: 1}"),
-            (
-                "x: &x {b: 1}\na: {<<: *x}",
-                "x: &x {b: 1}\na: {new: {drop: [ALL]}, <<: *x}",
-            ),
+            ("x: &x {b: 1}\na: {<<: *x}", "x: &x {b: 1}\na: {new: {drop: [ALL]}, <<: *x}"),
             (
                 "x: &x {b: 1}\na:\n  <<: *x",
                 "x: &x {b: 1}\na:\n  <<: *x\n  new:\n    drop:\n    - ALL",
@@ -109,10 +83,7 @@ fn a_removed_key_leaves_its_comments() {
         json!([remove("/a/0/b/x")]),
         &[
             ("a:\n- b:\n    x: 1\n    z: 2", "a:\n- b:\n    z: 2"),
-            (
-                "a:\n- b:\n    x: 1\n    z: 2\n    x: 3",
-                "a:\n- b:\n    z: 2",
-            ),
+            ("a:\n- b:\n    x: 1\n    z: 2\n    x: 3", "a:\n- b:\n    z: 2"),
             ("a:\n- b: # c\n    x: '#' # d", "a:\n- b: {} # c\n    # d"),
             (
                 "a:\n- b:\n    x:\n      # c\n      - 1 # d\n    z: 2",
@@ -146,16 +117,11 @@ fn json_stays_json() {
 #[test]
 fn shared_text_is_left_alone_and_other_documents_are_not() {
     let patch = json!([add("/a/s/new", json!(1))]);
-    for body in [
-        "x: &x {k: 1}\na: {s: *x}",
-        "a: {s: &x {k: 1}}\nb: *x",
-        "x: &x {s: {k: 1}}\na:\n  <<: *x",
-    ] {
+    for body in
+        ["x: &x {k: 1}\na: {s: *x}", "a: {s: &x {k: 1}}\nb: *x", "x: &x {s: {k: 1}}\na:\n  <<: *x"]
+    {
         let file = |last| format!("{HEAD}{body}\n---\n{HEAD}a: {{s: {last}}}\n");
-        assert_eq!(
-            patched(&file("{k: 1}"), &patch),
-            (file("{k: 1, new: 1}"), vec![SHARED])
-        );
+        assert_eq!(patched(&file("{k: 1}"), &patch), (file("{k: 1, new: 1}"), vec![SHARED]));
     }
 }
 

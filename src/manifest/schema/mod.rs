@@ -60,9 +60,7 @@ mod tests {
 
     fn inspect_container(fields: &str) -> Result<Vec<Stray>, String> {
         let text = format!("apiVersion: v1\nkind: Pod\nspec:\n  containers:\n  - {{{fields}}}\n");
-        let pod = stream::single(&"f".into(), &mut text.as_bytes())
-            .unwrap()
-            .unwrap();
+        let pod = stream::single(&"f".into(), &mut text.as_bytes()).unwrap().unwrap();
         inspect(&pod).map_err(|error| error.to_string())
     }
 
@@ -89,10 +87,7 @@ mod tests {
                 "args: [a, no]",
                 "f:5:16: spec.containers[0].args[1]: expected text, found false; quote it",
             ),
-            (
-                "ports: {a: 1}",
-                "f:5:6: spec.containers[0].ports: expected a list, found a mapping",
-            ),
+            ("ports: {a: 1}", "f:5:6: spec.containers[0].ports: expected a list, found a mapping"),
             (
                 "securityContext: []",
                 "f:5:6: spec.containers[0].securityContext: expected a mapping, found a list",
@@ -107,36 +102,14 @@ mod tests {
         for (fields, advice) in [
             ("securitycontext: {}", "did you mean `securityContext`?"),
             ("security_context: {}", "did you mean `securityContext`?"),
-            (
-                "securityContext: {runAsNonroot: true}",
-                "did you mean `runAsNonRoot`?",
-            ),
-            (
-                "securityContext: {priviledged: true}",
-                "did you mean `privileged`?",
-            ),
-            (
-                "securityContext: {capabilities: {remove: [ALL]}}",
-                "the fields here are add, drop",
-            ),
-            (
-                "securityContext: {fsGroup: 1}",
-                "`fsGroup` belongs in the pod's securityContext",
-            ),
-            (
-                "privileged: true",
-                "`privileged` belongs in a container's securityContext",
-            ),
-            (
-                "hostnetwork: true",
-                "`hostNetwork` belongs in the pod's spec",
-            ),
+            ("securityContext: {runAsNonroot: true}", "did you mean `runAsNonRoot`?"),
+            ("securityContext: {priviledged: true}", "did you mean `privileged`?"),
+            ("securityContext: {capabilities: {remove: [ALL]}}", "the fields here are add, drop"),
+            ("securityContext: {fsGroup: 1}", "`fsGroup` belongs in the pod's securityContext"),
+            ("privileged: true", "`privileged` belongs in a container's securityContext"),
+            ("hostnetwork: true", "`hostNetwork` belongs in the pod's spec"),
         ] {
-            assert_eq!(
-                inspect_container(fields).unwrap()[0].advice,
-                advice,
-                "{fields}"
-            );
+            assert_eq!(inspect_container(fields).unwrap()[0].advice, advice, "{fields}");
         }
     }
 }

@@ -15,10 +15,7 @@ const SKIPPED: [&str; 3] = ["apiVersion", "kind", "status"];
 /// The stray fields of `value` as a `T`, or the path and cause of its first wrong type.
 pub fn probe<T: DeserializeOwned>(value: &Value) -> Result<Vec<Stray>, (Vec<String>, Error)> {
     let mut trail = Trail::default();
-    match T::deserialize(Probe {
-        value,
-        trail: &mut trail,
-    }) {
+    match T::deserialize(Probe { value, trail: &mut trail }) {
         Ok(_) => Ok(trail.strays),
         Err(cause) => Err((trail.path(), cause)),
     }
@@ -99,10 +96,9 @@ impl<'v> de::Deserializer<'v> for Probe<'_, 'v> {
 
     fn deserialize_any<V: Visitor<'v>>(self, visitor: V) -> Result<V::Value, Error> {
         match self.value {
-            Value::Array(items) => visitor.visit_seq(Items {
-                items: items.iter().enumerate(),
-                trail: self.trail,
-            }),
+            Value::Array(items) => {
+                visitor.visit_seq(Items { items: items.iter().enumerate(), trail: self.trail })
+            }
             Value::Object(members) => visitor.visit_map(Members {
                 members: members.iter(),
                 current: None,
@@ -118,11 +114,7 @@ impl<'v> de::Deserializer<'v> for Probe<'_, 'v> {
         fields: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Error> {
-        let keys = self
-            .value
-            .as_object()
-            .into_iter()
-            .flat_map(|members| members.keys());
+        let keys = self.value.as_object().into_iter().flat_map(|members| members.keys());
         for key in keys.filter(|key| !fields.contains(&key.as_str())) {
             let mut path = self.trail.path();
             if let Some(advice) = stray::advice(&path, key, fields) {
@@ -178,8 +170,7 @@ impl<'v> de::SeqAccess<'v> for Items<'_, 'v> {
         seed: S,
     ) -> Result<Option<S::Value>, Error> {
         let next = self.items.find(|(_, item)| !item.is_null());
-        next.map(|(index, item)| self.trail.descend(Step::Index(index), item, seed))
-            .transpose()
+        next.map(|(index, item)| self.trail.descend(Step::Index(index), item, seed)).transpose()
     }
 }
 
@@ -197,19 +188,13 @@ impl<'v> de::MapAccess<'v> for Members<'_, 'v> {
         seed: S,
     ) -> Result<Option<S::Value>, Error> {
         let skipped = |key: &str| self.trail.steps.is_empty() && SKIPPED.contains(&key);
-        self.current = self
-            .members
-            .find(|(key, value)| !value.is_null() && !skipped(key));
-        self.current
-            .map(|(key, _)| seed.deserialize(key.as_str().into_deserializer()))
-            .transpose()
+        self.current = self.members.find(|(key, value)| !value.is_null() && !skipped(key));
+        self.current.map(|(key, _)| seed.deserialize(key.as_str().into_deserializer())).transpose()
     }
 
     fn next_value_seed<S: DeserializeSeed<'v>>(&mut self, seed: S) -> Result<S::Value, Error> {
-        let (key, value) = self
-            .current
-            .take()
-            .ok_or_else(|| Error::custom("a value with no key"))?;
+        let (key, value) =
+            self.current.take().ok_or_else(|| Error::custom("a value with no key"))?;
         self.trail.descend(Step::Key(key), value, seed)
     }
 }

@@ -22,12 +22,7 @@ const HOMES: &[(&str, &[&str])] = &[
     ("the pod's spec or a container", &["securityContext"]),
     (
         "the pod's securityContext",
-        &[
-            "fsGroup",
-            "fsGroupChangePolicy",
-            "supplementalGroups",
-            "sysctls",
-        ],
+        &["fsGroup", "fsGroupChangePolicy", "supplementalGroups", "sysctls"],
     ),
     (
         "a container's securityContext",
@@ -52,10 +47,7 @@ const HOMES: &[(&str, &[&str])] = &[
         ],
     ),
     ("securityContext.capabilities", &["add", "drop"]),
-    (
-        "securityContext.windowsOptions",
-        &["hostProcess", "runAsUserName"],
-    ),
+    ("securityContext.windowsOptions", &["hostProcess", "runAsUserName"]),
     ("an entry of a container's ports", &["hostPort"]),
     ("an entry of the pod's volumes", &["hostPath"]),
 ];
@@ -82,9 +74,7 @@ pub fn advice(path: &[String], key: &str, known: &[&'static str]) -> Option<Stri
 /// How many slips turn `field` into `key`, case and separators aside, if few enough to be slips.
 fn distance(key: &str, field: &str) -> Option<usize> {
     let allowed = field.len().div_ceil(8) - usize::from(field.len() < 4);
-    let key = key
-        .replace(|c: char| !c.is_alphanumeric(), "")
-        .to_lowercase();
+    let key = key.replace(|c: char| !c.is_alphanumeric(), "").to_lowercase();
     (key.len().abs_diff(field.len()) <= allowed)
         .then(|| strsim::osa_distance(&key, &field.to_lowercase()))
         .filter(|&distance| distance <= allowed)

@@ -22,14 +22,9 @@ pub struct Excerpt {
 impl Excerpt {
     pub fn new(lines: &Lines, span: Span) -> Self {
         let (line, marked) = (lines.bounds(span.start.line), lines.range(span));
-        let start = lines
-            .text
-            .ceil_char_boundary(marked.start.saturating_sub(CONTEXT))
-            .max(line.start);
-        let end = lines
-            .text
-            .floor_char_boundary(marked.start + CONTEXT)
-            .min(line.end);
+        let start =
+            lines.text.ceil_char_boundary(marked.start.saturating_sub(CONTEXT)).max(line.start);
+        let end = lines.text.floor_char_boundary(marked.start + CONTEXT).min(line.end);
         let marked = marked.start..marked.end.min(end);
         let safe = |range: Range<usize>| {
             lines.text[range].replace(|c| c != '\t' && is_unprintable(c), "\u{fffd}")

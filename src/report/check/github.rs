@@ -6,10 +6,7 @@ use super::{Report, severity_name};
 use crate::report::terminal::printable;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    for (verdict, it) in report
-        .diagnostics()
-        .filter(|(_, it)| it.exemption.is_none())
-    {
+    for (verdict, it) in report.diagnostics().filter(|(_, it)| it.exemption.is_none()) {
         writeln!(
             out,
             "::{} file={},line={},col={},endColumn={},title={}::{}",
@@ -23,9 +20,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         )?;
     }
     for error in &report.errors {
-        let place = error
-            .position
-            .map(|at| format!(",line={},col={}", at.line, at.column));
+        let place = error.position.map(|at| format!(",line={},col={}", at.line, at.column));
         let (file, place) = (property(&error.file), place.unwrap_or_default());
         writeln!(
             out,
@@ -37,13 +32,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn message(text: &str) -> String {
-    printable(
-        &text
-            .replace('%', "%25")
-            .replace('\r', "%0D")
-            .replace('\n', "%0A"),
-    )
-    .into_owned()
+    printable(&text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")).into_owned()
 }
 
 fn property(text: &str) -> String {

@@ -27,10 +27,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         column: error.position.map(|at| at.column),
         message: &error.cause,
     });
-    let document = Document {
-        results: &report.verdicts,
-        errors: errors.collect(),
-    };
+    let document = Document { results: &report.verdicts, errors: errors.collect() };
     serde_json::to_writer_pretty(&mut *out, &document)?;
     writeln!(out)
 }

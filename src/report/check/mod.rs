@@ -52,10 +52,7 @@ impl Report {
     }
 
     pub fn refused(&self) -> usize {
-        self.verdicts
-            .iter()
-            .filter(|verdict| !verdict.allowed)
-            .count()
+        self.verdicts.iter().filter(|verdict| !verdict.allowed).count()
     }
 
     fn diagnostics(&self) -> impl Iterator<Item = (&Verdict, &Diagnostic)> {
@@ -114,17 +111,8 @@ impl Diagnostic {
 
     /// Everything on one line, for formats that show no source.
     pub fn sentence(&self, verdict: &Verdict) -> String {
-        let notes: String = self
-            .notes
-            .iter()
-            .map(|note| format!(" Note: {note}"))
-            .collect();
-        format!(
-            "{}: {}. {}{notes}",
-            verdict.subject(),
-            self.message,
-            self.help
-        )
+        let notes: String = self.notes.iter().map(|note| format!(" Note: {note}")).collect();
+        format!("{}: {}. {}{notes}", verdict.subject(), self.message, self.help)
     }
 }
 

@@ -12,19 +12,12 @@ use crate::manifest;
 use crate::report::explain;
 use crate::report::terminal::printable;
 
-const NOT_IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC
-    .remove(b'/')
-    .remove(b'.')
-    .remove(b'-')
-    .remove(b'_')
-    .remove(b'~');
+const NOT_IN_A_PATH: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let rules: Vec<_> = controls().map(rule).collect();
-    let results: Vec<_> = report
-        .diagnostics()
-        .map(|(verdict, it)| result(verdict, it))
-        .collect();
+    let results: Vec<_> = report.diagnostics().map(|(verdict, it)| result(verdict, it)).collect();
     let log = json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
@@ -80,11 +73,7 @@ fn message(text: &str) -> Value {
 }
 
 fn artifact(file: &str) -> Value {
-    let scheme = if Path::new(file).is_absolute() {
-        "file://"
-    } else {
-        ""
-    };
+    let scheme = if Path::new(file).is_absolute() { "file://" } else { "" };
     let path = file.replace(MAIN_SEPARATOR, "/");
     json!({"uri": format!("{scheme}{}", utf8_percent_encode(&path, NOT_IN_A_PATH))})
 }

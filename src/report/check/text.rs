@@ -26,36 +26,24 @@ fn group<'a>(verdict: &'a Verdict, diagnostic: &'a Diagnostic) -> Group<'a> {
         Severity::Warning => Level::WARNING,
     };
     let mut group = Group::with_title(
-        level
-            .primary_title(printable(&diagnostic.message))
-            .id(diagnostic.control),
+        level.primary_title(printable(&diagnostic.message)).id(diagnostic.control),
     );
 
     let excerpt = &diagnostic.excerpt;
-    let caret = AnnotationKind::Primary
-        .span(excerpt.marked.clone())
-        .label(printable(&diagnostic.path));
-    let mut snippet = Snippet::source(&excerpt.text)
-        .line_start(diagnostic.line)
-        .annotation(caret);
+    let caret =
+        AnnotationKind::Primary.span(excerpt.marked.clone()).label(printable(&diagnostic.path));
+    let mut snippet = Snippet::source(&excerpt.text).line_start(diagnostic.line).annotation(caret);
     let file = printable(&verdict.file);
     if excerpt.from_line_start {
         snippet = snippet.path(file);
     } else {
-        group = group.element(
-            Origin::path(file)
-                .line(diagnostic.line)
-                .char_column(diagnostic.column),
-        );
+        group =
+            group.element(Origin::path(file).line(diagnostic.line).char_column(diagnostic.column));
     }
 
     let subject = format!("in {}, at {}", verdict.subject(), verdict.policy);
     let notes = [&subject].into_iter().chain(&diagnostic.notes);
-    let automatic = if diagnostic.fixable {
-        " `plimsoll fix` does this."
-    } else {
-        ""
-    };
+    let automatic = if diagnostic.fixable { " `plimsoll fix` does this." } else { "" };
     group
         .element(snippet)
         .elements(notes.map(|note| Level::NOTE.message(printable(note).into_owned())))
@@ -79,21 +67,14 @@ fn summary(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         (count(&|it| it.exemption.is_some()), "exempted finding"),
         (report.errors.len(), "unreadable input"),
     ];
-    let tallies: Vec<_> = tallies
-        .into_iter()
-        .filter(|(n, _)| *n > 0)
-        .map(|(n, noun)| counted(n, noun))
-        .collect();
+    let tallies: Vec<_> =
+        tallies.into_iter().filter(|(n, _)| *n > 0).map(|(n, noun)| counted(n, noun)).collect();
     if !tallies.is_empty() {
         write!(out, " {}.", tallies.join(", "))?;
     }
     writeln!(out)?;
     match count(&|it| it.fixable) {
         0 => Ok(()),
-        fixable => writeln!(
-            out,
-            "`plimsoll fix` can fix {}.",
-            counted(fixable, "finding")
-        ),
+        fixable => writeln!(out, "`plimsoll fix` can fix {}.", counted(fixable, "finding")),
     }
 }

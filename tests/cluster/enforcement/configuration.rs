@@ -17,10 +17,7 @@ fn an_upstream_configuration_is_taken_as_it_is() {
          exemptions: {usernames: [trusted]}\n",
     );
     let namespace = site.namespace(json!({}));
-    assert_mentions(
-        &namespace.submit(&host_pid_pod()).refused(403),
-        &["\"baseline:v1.30\""],
-    );
+    assert_mentions(&namespace.submit(&host_pid_pod()).refused(403), &["\"baseline:v1.30\""]);
     api()
         .impersonating("trusted", &["system:masters"])
         .create_in(&namespace.name, &host_pid_pod())
@@ -30,31 +27,16 @@ fn an_upstream_configuration_is_taken_as_it_is() {
 #[test]
 fn a_bad_configuration_stops_start_up_naming_file_key_and_what_is_accepted() {
     for (config, words) in [
-        (
-            "defaults: {enforce: strict}",
-            &["defaults.enforce", "strict", "baseline"][..],
-        ),
-        (
-            "defaults: {warn-version: '1.30'}",
-            &["defaults.warn-version", "latest"],
-        ),
+        ("defaults: {enforce: strict}", &["defaults.enforce", "strict", "baseline"][..]),
+        ("defaults: {warn-version: '1.30'}", &["defaults.warn-version", "latest"]),
         ("default: {}", &["default", "defaults"]),
         ("manage: everything", &["manage", "labelled"]),
         ("workloads: refuse", &["workloads", "deny"]),
-        (
-            "patches: {fsGroup: sometimes}",
-            &["patches.fsGroup", "safe"],
-        ),
-        (
-            "patches: {harden: [everything]}",
-            &["patches.harden", "dropCapabilities"],
-        ),
+        ("patches: {fsGroup: sometimes}", &["patches.fsGroup", "safe"]),
+        ("patches: {harden: [everything]}", &["patches.harden", "dropCapabilities"]),
         ("patches: {runAsUser: -1}", &["patches.runAsUser"]),
         ("tokens: {mode: strict}", &["tokens.mode", "enforce"]),
-        (
-            "exemptions: {namespaces: [a, a]}",
-            &["exemptions.namespaces"],
-        ),
+        ("exemptions: {namespaces: [a, a]}", &["exemptions.namespaces"]),
         ("exemptions: {usernames: ['']}", &["exemptions.usernames"]),
         ("manage: all\nmanage: labelled", &["manage"]),
         ("apiVersion: v1\nkind: ConfigMap", &["plimsoll.dev/v1"]),
@@ -74,9 +56,7 @@ fn standalone_knows_the_given_objects_and_the_configured_defaults() {
         exemption("agents", "agents", allow_host_pid()),
     ];
     let manifests = manifests.map(|object| object.to_string()).join("\n---\n");
-    let server = Serve::standalone(&manifests)
-        .config("defaults: {enforce: baseline}")
-        .start();
+    let server = Serve::standalone(&manifests).config("defaults: {enforce: baseline}").start();
     for (namespace, allowed) in [("open", true), ("agents", true), ("other", false)] {
         let response = server.review("/validate", &pod_review(namespace, &host_pid_pod()));
         assert_eq!(response["allowed"], allowed, "{namespace}: {response}");
@@ -86,18 +66,11 @@ fn standalone_knows_the_given_objects_and_the_configured_defaults() {
 #[test]
 fn latest_means_the_clusters_own_version() {
     let probe = json!({"livenessProbe": {"tcpSocket": {"host": "example.com", "port": 80}}});
-    let review = pod_review(
-        "any",
-        &pod(json!({"containers": [container("app", probe)]})),
-    );
+    let review = pod_review("any", &pod(json!({"containers": [container("app", probe)]})));
     for (version, allowed) in [("v1.33", true), ("v1.34", false)] {
         let serve = Serve::standalone("").config("defaults: {enforce: baseline}");
         let server = serve.args(&["--kube-version", version]).start();
-        assert_eq!(
-            server.review("/validate", &review)["allowed"],
-            allowed,
-            "{version}"
-        );
+        assert_eq!(server.review("/validate", &review)["allowed"], allowed, "{version}");
     }
 }
 
@@ -106,21 +79,15 @@ fn a_client_ca_shuts_out_callers_without_a_certificate() {
     let server = Serve::standalone("").client_ca().start();
     let review = pod_review("any", &pod(json!({})));
     assert_eq!(server.review("/validate", &review)["allowed"], true);
-    let anonymous = pki::agent(None)
-        .post(server.url("/validate"))
-        .send(review.to_string());
+    let anonymous = pki::agent(None).post(server.url("/validate")).send(review.to_string());
     assert!(anonymous.is_err(), "{anonymous:?}");
 }
 
 #[test]
 fn logs_are_json_and_hold_no_pod_bodies() {
-    let mut server = Serve::standalone("")
-        .config("defaults: {enforce: restricted}\nmanage: all")
-        .start();
-    let secret = container(
-        "app",
-        json!({"env": [{"name": "PASSWORD", "value": "hunter2"}]}),
-    );
+    let mut server =
+        Serve::standalone("").config("defaults: {enforce: restricted}\nmanage: all").start();
+    let secret = container("app", json!({"env": [{"name": "PASSWORD", "value": "hunter2"}]}));
     for spec in [
         json!({"containers": [secret], "securityContext": {"runAsUser": 1000}}),
         json!({"containers": [secret], "hostPID": true}),

@@ -46,17 +46,12 @@ struct Twins {
 impl Twins {
     fn new(policy: &[(&str, &str)]) -> Self {
         let labels = |family: &str| -> Value {
-            policy
-                .iter()
-                .map(|(key, value)| (format!("{family}/{key}"), *value))
-                .collect()
+            policy.iter().map(|(key, value)| (format!("{family}/{key}"), *value)).collect()
         };
         Self {
             built_in: Namespace::new(unique("built-in"), labels("pod-security.kubernetes.io")),
-            plimsoll: STOCK.namespace(merged(
-                labels("plimsoll.dev"),
-                json!({"plimsoll.dev/patch": "false"}),
-            )),
+            plimsoll: STOCK
+                .namespace(merged(labels("plimsoll.dev"), json!({"plimsoll.dev/patch": "false"}))),
         }
     }
 
@@ -69,11 +64,7 @@ impl Twins {
         let actual = self.plimsoll.submit(pod);
         assert_eq!(actual.message(), expected.message(), "{pod}");
         assert_eq!(actual.status, expected.status, "{pod}");
-        assert_eq!(
-            violations(&actual.warnings),
-            violations(&expected.warnings),
-            "{pod}"
-        );
+        assert_eq!(violations(&actual.warnings), violations(&expected.warnings), "{pod}");
         if !expected.is_ok() {
             assert_eq!(actual.body["reason"], expected.body["reason"], "{pod}");
             assert_eq!(actual.body["details"], expected.body["details"], "{pod}");
@@ -96,21 +87,14 @@ fn generated_pods_get_the_built_ins_status_and_words() {
                 ("warn-version", generator.pick(&VERSIONS)),
             ]);
             for reply in (0..30).filter_map(|_| twins.compare(&generator.pod())) {
-                *if reply.is_ok() {
-                    &mut admitted
-                } else {
-                    &mut denied
-                } += 1;
+                *if reply.is_ok() { &mut admitted } else { &mut denied } += 1;
                 warned += violations(&reply.warnings).len();
                 unseen.retain(|reason| !reply.message().contains(reason));
             }
         }
     }
     eprintln!("{admitted} admitted, {warned} of them with a warning; {denied} denied");
-    assert!(
-        admitted + denied >= 1000,
-        "too many generated pods were invalid"
-    );
+    assert!(admitted + denied >= 1000, "too many generated pods were invalid");
     assert!(admitted >= 200 && denied >= 200 && warned >= 50);
     assert!(unseen.is_empty(), "no pod failed {unseen:?}");
 }
@@ -121,11 +105,7 @@ fn real_pods_get_the_built_ins_status_and_words() {
     for level in ["baseline", "restricted"] {
         let twins = Twins::new(&[("enforce", level)]);
         let compared = pods.iter().filter_map(|pod| twins.compare(pod)).count();
-        assert!(
-            compared >= 40,
-            "only {compared} of {} pods were valid",
-            pods.len()
-        );
+        assert!(compared >= 40, "only {compared} of {} pods were valid", pods.len());
     }
 }
 

@@ -20,18 +20,11 @@ fn the_machine_approver_is_refused_under_baseline() {
 
 #[test]
 fn a_generated_name_appears_in_the_denial() {
-    let pod = merged(
-        host_pid_pod(),
-        json!({"metadata": {"name": null, "generateName": "web-"}}),
-    );
+    let pod = merged(host_pid_pod(), json!({"metadata": {"name": null, "generateName": "web-"}}));
     let reply = STOCK.enforcing("baseline").create(&pod);
     let name = reply.body["details"]["name"].as_str().unwrap();
     assert_eq!(name.len(), "web-".len() + 5);
-    assert!(
-        reply
-            .refused(403)
-            .starts_with(&format!("pods \"{name}\" is forbidden: "))
-    );
+    assert!(reply.refused(403).starts_with(&format!("pods \"{name}\" is forbidden: ")));
 }
 
 #[test]
@@ -47,26 +40,16 @@ fn each_key_is_read_from_plimsolls_label_and_else_from_upstreams() {
     let reply = namespace.submit(&host_pid_pod());
     assert_mentions(&reply.refused(403), &["\"baseline:v1.25\""]);
     let audit = CLUSTER.audit_annotations(&reply);
-    assert_eq!(
-        audit["validate.plimsoll.test/enforce-policy"],
-        "baseline:v1.25"
-    );
-    let audited = audit["validate.plimsoll.test/audit-violations"]
-        .as_str()
-        .unwrap();
-    assert!(
-        audited.starts_with("would violate PodSecurity \"restricted:v1.7\": "),
-        "{audited}"
-    );
+    assert_eq!(audit["validate.plimsoll.test/enforce-policy"], "baseline:v1.25");
+    let audited = audit["validate.plimsoll.test/audit-violations"].as_str().unwrap();
+    assert!(audited.starts_with("would violate PodSecurity \"restricted:v1.7\": "), "{audited}");
 }
 
 /// The built-in may exempt the pod in ways that plimsoll cannot see.
 #[test]
 fn a_level_on_the_upstream_label_is_left_to_the_built_in() {
     let namespace = STOCK.namespace(json!({"pod-security.kubernetes.io/enforce": "baseline"}));
-    let response = STOCK
-        .server
-        .review("/validate", &pod_review(&namespace.name, &host_pid_pod()));
+    let response = STOCK.server.review("/validate", &pod_review(&namespace.name, &host_pid_pod()));
     assert_eq!(response["allowed"], true, "{response}");
 }
 
@@ -77,9 +60,7 @@ fn installing_refuses_and_alters_nothing_until_a_namespace_opts_in() {
     assert_eq!(reply.ok()["metadata"].get("annotations"), None);
     assert_eq!(reply.warnings, [""; 0]);
 
-    namespace
-        .label(json!({"plimsoll.dev/enforce": "baseline"}))
-        .ok();
+    namespace.label(json!({"plimsoll.dev/enforce": "baseline"})).ok();
     namespace.await_denial(&host_pid_pod());
     namespace.label(json!({"plimsoll.dev/enforce": null})).ok();
     namespace.await_admission(&host_pid_pod());
@@ -106,10 +87,7 @@ fn a_warning_that_both_would_give_is_shown_once() {
 #[test]
 fn an_invalid_label_is_refused_by_its_own_name() {
     let name = STOCK.name();
-    let reply = api().create(&namespace(
-        &name,
-        json!({"plimsoll.dev/enforce": "Baseline"}),
-    ));
+    let reply = api().create(&namespace(&name, json!({"plimsoll.dev/enforce": "Baseline"})));
     assert_eq!(
         reply.refused(422),
         format!(
@@ -132,11 +110,7 @@ fn tightening_warns_of_existing_pods_without_naming_them() {
         &["violate the new PodSecurity enforce level \"baseline:latest\""],
     );
     warning_with(&reply.warnings, &["2 pods: host namespaces"]);
-    assert!(
-        !reply.warnings.concat().contains("secret"),
-        "{:?}",
-        reply.warnings
-    );
+    assert!(!reply.warnings.concat().contains("secret"), "{:?}", reply.warnings);
 }
 
 #[test]
@@ -146,15 +120,9 @@ fn a_pod_right_behind_its_namespace_gets_the_right_verdict() {
         "metadata": {"annotations": {"kubernetes.io/config.mirror": "x"}}, "spec": {"nodeName": "n"},
     });
     let pod = merged(host_pid_pod(), mirror);
-    for (level, status) in [("baseline", 403), ("privileged", 201)]
-        .into_iter()
-        .cycle()
-        .take(200)
-    {
+    for (level, status) in [("baseline", 403), ("privileged", 201)].into_iter().cycle().take(200) {
         let name = STOCK.name();
-        api()
-            .create(&namespace(&name, json!({"plimsoll.dev/enforce": level})))
-            .ok();
+        api().create(&namespace(&name, json!({"plimsoll.dev/enforce": level}))).ok();
         let reply = api().dry_run().create_in(&name, &pod);
         assert_eq!(reply.status, status, "{level}: {}", reply.message());
     }
@@ -162,14 +130,9 @@ fn a_pod_right_behind_its_namespace_gets_the_right_verdict() {
 
 #[test]
 fn an_unknown_namespace_is_never_read_as_unlabelled() {
-    let response = STOCK.server.review(
-        "/validate",
-        &pod_review("no-such-namespace", &host_pid_pod()),
-    );
+    let response =
+        STOCK.server.review("/validate", &pod_review("no-such-namespace", &host_pid_pod()));
     assert_eq!(response["allowed"], false);
     assert_eq!(response["status"]["code"], 500);
-    assert_mentions(
-        response["status"]["message"].as_str().unwrap(),
-        &["no-such-namespace"],
-    );
+    assert_mentions(response["status"]["message"].as_str().unwrap(), &["no-such-namespace"]);
 }

@@ -40,30 +40,18 @@ fn plimsoll_does_all_that_the_built_in_does() {
         ..Options::default()
     });
     cluster.install_crd();
-    let plimsoll = Serve::cluster(&cluster)
-        .config(PLIMSOLL)
-        .client_ca()
-        .start();
+    let plimsoll = Serve::cluster(&cluster).config(PLIMSOLL).client_ca().start();
     let _webhooks = Webhooks::plimsoll(&plimsoll).register(&cluster.api);
     let actual = transcript(&cluster, "validate.plimsoll.test/");
 
-    let steps = expected
-        .iter()
-        .zip(&actual)
-        .filter(|(expected, actual)| expected != actual);
-    let differences: Vec<_> = steps
-        .map(|(a, b)| format!("built-in: {a}\nplimsoll: {b}\n"))
-        .collect();
+    let steps = expected.iter().zip(&actual).filter(|(expected, actual)| expected != actual);
+    let differences: Vec<_> =
+        steps.map(|(a, b)| format!("built-in: {a}\nplimsoll: {b}\n")).collect();
     assert!(differences.is_empty(), "{}", differences.join("\n"));
 }
 
 fn transcript(cluster: &ControlPlane, audit_prefix: &str) -> Vec<Value> {
-    let mut script = Script {
-        cluster,
-        api: &cluster.api,
-        audit_prefix,
-        steps: Vec::new(),
-    };
+    let mut script = Script { cluster, api: &cluster.api, audit_prefix, steps: Vec::new() };
     script.modes_and_defaults();
     script.static_exemptions();
     script.invalid_labels();
@@ -82,9 +70,7 @@ struct Script<'a> {
 /// `enforce=baseline,warn=restricted` as upstream's labels.
 fn labels(policy: &str) -> Value {
     let pairs = policy.split(',').filter_map(|pair| pair.split_once('='));
-    pairs
-        .map(|(key, value)| (format!("pod-security.kubernetes.io/{key}"), value))
-        .collect()
+    pairs.map(|(key, value)| (format!("pod-security.kubernetes.io/{key}"), value)).collect()
 }
 
 impl Script<'_> {
@@ -95,9 +81,7 @@ impl Script<'_> {
             .filter_map(|key| {
                 Some((
                     key.to_owned(),
-                    annotations
-                        .get(format!("{}{key}", self.audit_prefix))?
-                        .clone(),
+                    annotations.get(format!("{}{key}", self.audit_prefix))?.clone(),
                 ))
             })
             .collect();
@@ -122,14 +106,8 @@ impl Script<'_> {
 
     /// Waits until a new policy, which refuses the host's PID namespace, is in force.
     fn await_policy(&self, namespace: &str, policy: &str) {
-        let submit = || {
-            self.api
-                .dry_run()
-                .create_in(namespace, &named("probe", host_pid_pod()))
-        };
-        until("the new policy", submit, |reply| {
-            reply.message().contains(policy)
-        });
+        let submit = || self.api.dry_run().create_in(namespace, &named("probe", host_pid_pod()));
+        until("the new policy", submit, |reply| reply.message().contains(policy));
     }
 
     fn modes_and_defaults(&mut self) {
@@ -155,8 +133,7 @@ impl Script<'_> {
                 &pod_with_context(restricted_context()),
             );
         }
-        self.api
-            .namespace("workloads", labels("enforce=privileged,warn=baseline"));
+        self.api.namespace("workloads", labels("enforce=privileged,warn=baseline"));
         for kind in WORKLOAD_KINDS {
             self.submit(kind, "workloads", &workload(kind, &host_pid_pod()));
         }
@@ -168,16 +145,9 @@ impl Script<'_> {
         let exempt = namespace("exempt", labels("enforce=restricted,audit=baseline"));
         self.record("create an exempt namespace", self.api.create(&exempt));
         self.api.service_account("exempt", "default");
-        self.record(
-            "relabel it",
-            self.relabel(self.api, "exempt", "enforce-version=v1.25"),
-        );
+        self.record("relabel it", self.relabel(self.api, "exempt", "enforce-version=v1.25"));
         self.submit("pod in it", "exempt", &host_pid_pod());
-        self.submit(
-            "workload in it",
-            "exempt",
-            &workload("Job", &host_pid_pod()),
-        );
+        self.submit("workload in it", "exempt", &workload("Job", &host_pid_pod()));
 
         self.api.namespace("strict", labels("enforce=restricted"));
         for user in ["trusted", "trusted-not"] {
@@ -204,18 +174,10 @@ impl Script<'_> {
             "enforce-version=v1.99999999999999999999",
             "warn=x,audit=y,enforce-version=v2.0",
         ] {
-            self.record(
-                policy,
-                self.api
-                    .dry_run()
-                    .create(&namespace("invalid", labels(policy))),
-            );
+            self.record(policy, self.api.dry_run().create(&namespace("invalid", labels(policy))));
         }
         self.api.namespace("valid", labels("enforce=baseline"));
-        self.record(
-            "update to invalid",
-            self.relabel(self.api, "valid", "enforce=strict"),
-        );
+        self.record("update to invalid", self.relabel(self.api, "valid", "enforce=strict"));
 
         // A subresource takes invalid labels, which then fail closed.
         self.record(
@@ -224,67 +186,35 @@ impl Script<'_> {
         );
         self.await_policy("valid", "restricted");
         self.submit("pod under invalid labels", "valid", &pod(json!({})));
-        self.submit(
-            "compliant pod under them",
-            "valid",
-            &pod_with_context(restricted_context()),
-        );
-        self.record(
-            "the same errors",
-            self.relabel(self.api, "valid", "other=label"),
-        );
+        self.submit("compliant pod under them", "valid", &pod_with_context(restricted_context()));
+        self.record("the same errors", self.relabel(self.api, "valid", "other=label"));
         self.record("other errors", self.relabel(self.api, "valid", "warn=y"));
     }
 
     fn updates(&mut self) {
         self.api.namespace("updates", labels("enforce=privileged"));
         let old = self.api.create_in("updates", &host_pid_pod()).ok();
-        let fine = self
-            .api
-            .create_in("updates", &named("fine", pod(json!({}))))
-            .ok();
+        let fine = self.api.create_in("updates", &named("fine", pod(json!({})))).ok();
         self.relabel(self.api, "updates", "enforce=baseline").ok();
         self.await_policy("updates", "baseline");
 
         let resources = json!({"containers": [{"name": "app", "resources": {}}]});
         for (step, subresource, patch) in [
             ("label", "", json!({"metadata": {"labels": {"a": "b"}}})),
-            (
-                "finalizer",
-                "",
-                json!({"metadata": {"finalizers": ["example.com/hold"]}}),
-            ),
-            (
-                "deadline",
-                "",
-                json!({"spec": {"activeDeadlineSeconds": 600}}),
-            ),
+            ("finalizer", "", json!({"metadata": {"finalizers": ["example.com/hold"]}})),
+            ("deadline", "", json!({"spec": {"activeDeadlineSeconds": 600}})),
             ("resize", "/resize", json!({"spec": resources})),
             ("status", "/status", json!({"status": {"phase": "Running"}})),
-            (
-                "image",
-                "",
-                json!({"spec": {"containers": [{"name": "app", "image": "other"}]}}),
-            ),
+            ("image", "", json!({"spec": {"containers": [{"name": "app", "image": "other"}]}})),
         ] {
             for pod in [&old, &fine] {
-                self.record(
-                    step,
-                    self.api
-                        .strategic_patch(&(path_of(pod) + subresource), &patch),
-                );
+                self.record(step, self.api.strategic_patch(&(path_of(pod) + subresource), &patch));
             }
         }
         let ptrace = json!({"securityContext": {"capabilities": {"add": ["SYS_PTRACE"]}}});
-        self.record(
-            "debug an old pod",
-            debug(self.api, &old, container("a", json!({}))),
-        );
+        self.record("debug an old pod", debug(self.api, &old, container("a", json!({}))));
         self.record("debug", debug(self.api, &fine, container("a", json!({}))));
-        self.record(
-            "debug with ptrace",
-            debug(self.api, &fine, container("b", ptrace)),
-        );
+        self.record("debug with ptrace", debug(self.api, &fine, container("b", ptrace)));
         self.record("delete", self.api.delete(&path_of(&old)));
     }
 
@@ -298,18 +228,12 @@ impl Script<'_> {
             ("root-10", pod_with_context(json!({"privileged": true}))),
             ("plain", pod(json!({}))),
             ("fine", pod_with_context(restricted_context())),
-            (
-                "sandboxed",
-                pod(json!({"hostIPC": true, "runtimeClassName": "sandbox"})),
-            ),
+            ("sandboxed", pod(json!({"hostIPC": true, "runtimeClassName": "sandbox"}))),
         ] {
             self.api.create_in("existing", &named(name, pod)).ok();
         }
         let dry = self.api.dry_run();
-        self.record(
-            "tighten as a dry run",
-            self.relabel(&dry, "existing", "enforce=baseline"),
-        );
+        self.record("tighten as a dry run", self.relabel(&dry, "existing", "enforce=baseline"));
         for policy in [
             "warn=restricted",
             "enforce=restricted",

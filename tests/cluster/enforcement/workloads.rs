@@ -19,17 +19,11 @@ fn every_kind_is_warned_against_enforce_even_where_warn_is_privileged() {
         reply.ok();
         assert_eq!(
             violations(&reply.warnings),
-            [
-                "would violate PodSecurity \"baseline:latest\": host namespaces (hostNetwork=true), \
-              hostPort (container \"app\" uses hostPort 9192)"
-            ],
+            ["would violate PodSecurity \"baseline:latest\": host namespaces (hostNetwork=true), \
+              hostPort (container \"app\" uses hostPort 9192)"],
             "{kind}"
         );
-        assert_eq!(
-            namespace.submit(&workload(kind, &pod(json!({})))).warnings,
-            [""; 0],
-            "{kind}"
-        );
+        assert_eq!(namespace.submit(&workload(kind, &pod(json!({})))).warnings, [""; 0], "{kind}");
     }
 }
 
@@ -44,10 +38,7 @@ fn a_claim_takes_the_place_of_a_volume_of_its_name() {
         "metadata": {"name": "data"},
         "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}},
     });
-    let reply = namespace.submit(&merged(
-        set,
-        json!({"spec": {"volumeClaimTemplates": [claim]}}),
-    ));
+    let reply = namespace.submit(&merged(set, json!({"spec": {"volumeClaimTemplates": [claim]}})));
     reply.ok();
     assert_eq!(violations(&reply.warnings), [""; 0]);
 }
@@ -56,56 +47,29 @@ fn a_claim_takes_the_place_of_a_volume_of_its_name() {
 fn deny_refuses_creates_and_template_changes_but_not_scaling_or_deletion() {
     let site = Site::start("workloads: deny");
     let namespace = site.namespace(json!({"plimsoll.dev/warn": "restricted"}));
-    let stopped = merged(
-        workload("StatefulSet", &host_pid_pod()),
-        json!({"spec": {"replicas": 0}}),
-    );
+    let stopped =
+        merged(workload("StatefulSet", &host_pid_pod()), json!({"spec": {"replicas": 0}}));
     let path = path_of(&namespace.create(&stopped).ok());
-    namespace
-        .label(json!({"plimsoll.dev/enforce": "baseline"}))
-        .ok();
+    namespace.label(json!({"plimsoll.dev/enforce": "baseline"})).ok();
     namespace.await_denial(&host_pid_pod());
 
     for kind in WORKLOAD_KINDS {
-        let denial = namespace
-            .submit(&named("new", workload(kind, &host_pid_pod())))
-            .refused(403);
-        assert_mentions(
-            &denial,
-            &["\"baseline:latest\": host namespaces (hostPID=true)"],
-        );
+        let denial = namespace.submit(&named("new", workload(kind, &host_pid_pod()))).refused(403);
+        assert_mentions(&denial, &["\"baseline:latest\": host namespaces (hostPID=true)"]);
         // This one fails only `warn`.
-        namespace
-            .submit(&named("new", workload(kind, &pod(json!({})))))
-            .ok();
+        namespace.submit(&named("new", workload(kind, &pod(json!({}))))).ok();
     }
 
     api().patch(&path, &json!({"spec": {"replicas": 2}})).ok();
-    api()
-        .patch(&format!("{path}/scale"), &json!({"spec": {"replicas": 3}}))
-        .ok();
-    api()
-        .patch(&path, &json!({"metadata": {"labels": {"a": "b"}}}))
-        .ok();
+    api().patch(&format!("{path}/scale"), &json!({"spec": {"replicas": 3}})).ok();
+    api().patch(&path, &json!({"metadata": {"labels": {"a": "b"}}})).ok();
     let template = |spec| json!({"spec": {"template": {"spec": spec}}});
-    api()
-        .patch(&path, &template(json!({"hostIPC": true})))
-        .refused(403);
-    api()
-        .dry_run()
-        .patch(&path, &template(json!({"hostPID": null})))
-        .ok();
+    api().patch(&path, &template(json!({"hostIPC": true}))).refused(403);
+    api().dry_run().patch(&path, &template(json!({"hostPID": null}))).ok();
 
-    api()
-        .patch(
-            &path,
-            &json!({"metadata": {"finalizers": ["example.com/hold"]}}),
-        )
-        .ok();
+    api().patch(&path, &json!({"metadata": {"finalizers": ["example.com/hold"]}})).ok();
     api().delete(&path).ok();
-    api()
-        .patch(&path, &json!({"metadata": {"finalizers": null}}))
-        .ok();
+    api().patch(&path, &json!({"metadata": {"finalizers": null}})).ok();
 }
 
 /// Scaling a Deployment is an update of its ReplicaSet, made by the controller.
@@ -113,16 +77,10 @@ fn deny_refuses_creates_and_template_changes_but_not_scaling_or_deletion() {
 fn deny_lets_an_old_deployment_scale() {
     let site = Site::start("workloads: deny");
     let namespace = site.namespace(json!({}));
-    let path = path_of(
-        &namespace
-            .create(&workload("Deployment", &host_pid_pod()))
-            .ok(),
-    );
+    let path = path_of(&namespace.create(&workload("Deployment", &host_pid_pod())).ok());
     let await_pods = |count| until("pods", || namespace.pods().len(), |n| *n == count);
     await_pods(1);
-    namespace
-        .label(json!({"plimsoll.dev/enforce": "baseline"}))
-        .ok();
+    namespace.label(json!({"plimsoll.dev/enforce": "baseline"})).ok();
     namespace.await_denial(&host_pid_pod());
     api().patch(&path, &json!({"spec": {"replicas": 0}})).ok();
     await_pods(0);

@@ -31,15 +31,10 @@ fn annotations(reply: &Reply) -> Value {
 #[test]
 fn every_way_down_records_who_when_and_from_what() {
     for family in ["plimsoll.dev", "pod-security.kubernetes.io"] {
-        let (level, version) = (
-            format!("{family}/enforce"),
-            format!("{family}/enforce-version"),
-        );
-        for labels in [
-            json!({&level: "baseline"}),
-            json!({&level: null}),
-            json!({&version: "v1.22"}),
-        ] {
+        let (level, version) = (format!("{family}/enforce"), format!("{family}/enforce-version"));
+        for labels in
+            [json!({&level: "baseline"}), json!({&level: null}), json!({&version: "v1.22"})]
+        {
             for subresource in ["", "/status", "/finalize"] {
                 let namespace = STOCK.namespace(json!({&level: "restricted"}));
                 let lowered = merged(
@@ -52,10 +47,7 @@ fn every_way_down_records_who_when_and_from_what() {
                 assert_eq!(record[BY], "alice", "{labels} through {subresource:?}");
                 assert_mentions(record[FROM].as_str().unwrap(), &["restricted:latest"]);
                 let at: jiff::Timestamp = record[AT].as_str().unwrap().parse().unwrap();
-                assert!(
-                    before <= at.as_second() && at <= jiff::Timestamp::now(),
-                    "{at}"
-                );
+                assert!(before <= at.as_second() && at <= jiff::Timestamp::now(), "{at}");
             }
         }
     }
@@ -65,11 +57,7 @@ fn every_way_down_records_who_when_and_from_what() {
 fn the_upstream_floor_is_watched_under_plimsolls_label() {
     let upstream = "pod-security.kubernetes.io/enforce";
     let namespace = STOCK.namespace(json!({ENFORCE: "restricted", upstream: "baseline"}));
-    let reply = change(
-        &alice(),
-        &namespace,
-        json!({"labels": {upstream: "privileged"}}),
-    );
+    let reply = change(&alice(), &namespace, json!({"labels": {upstream: "privileged"}}));
     assert_eq!(annotations(&reply)[BY], "alice");
 }
 
@@ -110,13 +98,7 @@ fn a_label_that_brings_an_exemption_is_a_lowering() {
         allow_host_pid(),
         json!({"match": {"namespaces": null, "namespaceSelector": {"matchLabels": team}}}),
     );
-    let relabel = || {
-        annotations(&change(
-            &alice().dry_run(),
-            &namespace,
-            json!({"labels": team}),
-        ))
-    };
+    let relabel = || annotations(&change(&alice().dry_run(), &namespace, json!({"labels": team})));
     until("a record", relabel, |record| record[BY] == "alice");
 }
 
@@ -129,12 +111,8 @@ fn the_record_cannot_be_forged_or_removed() {
     // Whether an attempt is refused or undone, it must leave no trace.
     change(&alice(), &namespace, json!({"annotations": forgery}));
     assert_eq!(stored()[BY], Value::Null);
-    change(
-        &alice(),
-        &namespace,
-        json!({"labels": {ENFORCE: "baseline"}, "annotations": forgery}),
-    )
-    .ok();
+    change(&alice(), &namespace, json!({"labels": {ENFORCE: "baseline"}, "annotations": forgery}))
+        .ok();
     let record = stored();
     assert_eq!(record[BY], "alice");
     for attempt in [forgery.clone(), json!({BY: null}), Value::Null] {
@@ -151,10 +129,7 @@ fn the_record_cannot_be_forged_or_removed() {
         self::namespace(&STOCK.name(), json!({})),
         json!({"metadata": {"annotations": forgery}}),
     );
-    assert_eq!(
-        alice().create(&born).body["metadata"]["annotations"][BY],
-        Value::Null
-    );
+    assert_eq!(alice().create(&born).body["metadata"]["annotations"][BY], Value::Null);
 }
 
 #[test]
@@ -169,11 +144,7 @@ fn without_the_mutating_webhook_a_forgery_is_still_refused() {
     )
     .refused(403);
 
-    let unrecorded = change(
-        &alice(),
-        &namespace,
-        json!({"labels": {ENFORCE: "baseline"}}),
-    );
+    let unrecorded = change(&alice(), &namespace, json!({"labels": {ENFORCE: "baseline"}}));
     unrecorded.ok();
     warning_with(&unrecorded.warnings, &["record"]);
 }
@@ -201,11 +172,7 @@ fn under_guard_lowering_needs_its_own_permission() {
     let namespace = site.enforcing("baseline");
     let user = unique("tenant");
     let resources = ["namespaces", "namespaces/status"];
-    permit(
-        api(),
-        &user,
-        json!({"apiGroups": [""], "resources": resources, "verbs": ["patch"]}),
-    );
+    permit(api(), &user, json!({"apiGroups": [""], "resources": resources, "verbs": ["patch"]}));
     let tenant = api().impersonating(&user, &[]);
     let set = |subresource: &str, level: Value| {
         tenant.patch(

@@ -14,10 +14,8 @@ fn the_machine_approver_gets_its_port_and_no_more() {
     let Some(pods) = corpus::pods("cluster-machine-approver") else {
         return;
     };
-    let approver = merged(
-        pods[0].clone(),
-        json!({"spec": {"serviceAccountName": "machine-approver-sa"}}),
-    );
+    let approver =
+        merged(pods[0].clone(), json!({"spec": {"serviceAccountName": "machine-approver-sa"}}));
     let (home, elsewhere) = (STOCK.enforcing("baseline"), STOCK.enforcing("baseline"));
     for namespace in [&home, &elsewhere] {
         api().service_account(&namespace.name, "machine-approver-sa");
@@ -36,47 +34,23 @@ fn the_machine_approver_gets_its_port_and_no_more() {
     );
     let name = name_of(&exemption);
     let audit = CLUSTER.audit_annotations(&home.await_admission(&approver));
-    assert_mentions(
-        audit["validate.plimsoll.test/exemptions"].as_str().unwrap(),
-        &[name],
-    );
-    assert_eq!(
-        violations(&home.submit(&workload("Deployment", &approver)).warnings),
-        [""; 0]
-    );
+    assert_mentions(audit["validate.plimsoll.test/exemptions"].as_str().unwrap(), &[name]);
+    assert_eq!(violations(&home.submit(&workload("Deployment", &approver)).warnings), [""; 0]);
 
     let mut other_port = approver.clone();
     other_port["spec"]["containers"][0]["ports"][0]["containerPort"] = json!(9193);
     let changed = |change| merged(approver.clone(), change);
     let all = unexcused.split_once("latest\": ").unwrap().1;
     for (pod, left, why) in [
-        (
-            other_port,
-            "hostPort (container \"kube-rbac-proxy\" uses hostPort 9193)",
-            "9193",
-        ),
-        (
-            changed(json!({"spec": {"hostPID": true}})),
-            "host namespaces (hostPID=true)",
-            "hostPID",
-        ),
-        (
-            changed(json!({"spec": {"serviceAccountName": "default"}})),
-            all,
-            "service account",
-        ),
-        (
-            changed(json!({"metadata": {"labels": {"app": "other"}}})),
-            all,
-            "podSelector",
-        ),
+        (other_port, "hostPort (container \"kube-rbac-proxy\" uses hostPort 9193)", "9193"),
+        (changed(json!({"spec": {"hostPID": true}})), "host namespaces (hostPID=true)", "hostPID"),
+        (changed(json!({"spec": {"serviceAccountName": "default"}})), all, "service account"),
+        (changed(json!({"metadata": {"labels": {"app": "other"}}})), all, "podSelector"),
     ] {
         let denial = home.submit(&pod).refused(403);
         let built_in =
             format!("pods \"p\" is forbidden: violates PodSecurity \"baseline:latest\": {left}");
-        let hint = denial
-            .strip_prefix(&built_in)
-            .unwrap_or_else(|| panic!("{denial}"));
+        let hint = denial.strip_prefix(&built_in).unwrap_or_else(|| panic!("{denial}"));
         assert!(!hint.starts_with(','), "{denial}");
         assert_mentions(hint, &[name, why]);
     }
@@ -94,10 +68,8 @@ fn meshed(init_image: &str, app_context: Value) -> Value {
             "capabilities": {"add": ["NET_ADMIN", "NET_RAW"]}, "runAsUser": 0, "runAsNonRoot": false,
         }))}),
     );
-    let app = container(
-        "app",
-        json!({"securityContext": merged(restricted_context(), app_context)}),
-    );
+    let app =
+        container("app", json!({"securityContext": merged(restricted_context(), app_context)}));
     pod(json!({"initContainers": [init], "containers": [app]}))
 }
 
@@ -105,10 +77,7 @@ fn meshed(init_image: &str, app_context: Value) -> Value {
 fn a_mesh_init_container_is_excused_while_the_app_stays_restricted() {
     let namespace = STOCK.enforcing("restricted");
     let only_init = |entry| {
-        merged(
-            entry,
-            json!({"containers": ["mesh-init"], "images": ["mesh.example/init"]}),
-        )
+        merged(entry, json!({"containers": ["mesh-init"], "images": ["mesh.example/init"]}))
     };
     let allow = [
         json!({"control": "capabilities", "values": ["NET_ADMIN", "NET_RAW"]}),
@@ -117,40 +86,25 @@ fn a_mesh_init_container_is_excused_while_the_app_stays_restricted() {
     ];
     grant(&namespace, json!(allow.map(only_init)), json!({}));
     namespace.await_admission(&meshed("mesh.example/init:1", json!({})));
-    namespace
-        .submit(&meshed(
-            &format!("mesh.example/init@sha256:{:064}", 0),
-            json!({}),
-        ))
-        .ok();
+    namespace.submit(&meshed(&format!("mesh.example/init@sha256:{:064}", 0), json!({}))).ok();
 
-    for image in [
-        "mesh.example/init-evil:1",
-        "mesh.example/init/evil",
-        "evil.example/mesh.example/init",
-    ] {
-        assert_mentions(
-            &namespace.submit(&meshed(image, json!({}))).refused(403),
-            &["NET_ADMIN"],
-        );
+    for image in
+        ["mesh.example/init-evil:1", "mesh.example/init/evil", "evil.example/mesh.example/init"]
+    {
+        assert_mentions(&namespace.submit(&meshed(image, json!({}))).refused(403), &["NET_ADMIN"]);
     }
     for (context, left) in [
         (
             json!({"runAsNonRoot": null}),
             "runAsNonRoot != true (pod or container \"app\" must set securityContext.runAsNonRoot=true)",
         ),
-        (
-            json!({"runAsUser": 0}),
-            "runAsUser=0 (container \"app\" must not set runAsUser=0)",
-        ),
+        (json!({"runAsUser": 0}), "runAsUser=0 (container \"app\" must not set runAsUser=0)"),
         (
             json!({"capabilities": {"add": ["NET_RAW"]}}),
             "unrestricted capabilities (container \"app\" must not include \"NET_RAW\" in",
         ),
     ] {
-        let denial = namespace
-            .submit(&meshed("mesh.example/init:1", context))
-            .refused(403);
+        let denial = namespace.submit(&meshed("mesh.example/init:1", context)).refused(403);
         assert_mentions(&denial, &[&format!("latest\": {left}")]);
     }
 }
@@ -177,15 +131,10 @@ fn a_log_collector_reads_its_folder_and_writes_nowhere() {
     namespace.await_admission(&collector("/var/log"));
     namespace.submit(&collector("/var/log/pods/")).ok();
     for path in ["/var/logs", "/var", "/", "/VAR/LOG"] {
-        assert_mentions(
-            &namespace.submit(&collector(path)).refused(403),
-            &["hostPath volumes"],
-        );
+        assert_mentions(&namespace.submit(&collector(path)).refused(403), &["hostPath volumes"]);
     }
     let writer = json!({"spec": {"initContainers": [container("setup", mount(false))]}});
-    namespace
-        .submit(&merged(collector("/var/log"), writer))
-        .refused(403);
+    namespace.submit(&merged(collector("/var/log"), writer)).refused(403);
 
     let stored = namespace.create(&collector("/var/log")).ok();
     debug(api(), &stored, container("writer", mount(false))).refused(403);
@@ -202,9 +151,7 @@ fn a_debug_container_is_excused_only_by_an_entry_that_says_so() {
     ]);
     grant(&namespace, allow, json!({}));
     namespace.await_admission(&pod_with_context(adding("NET_ADMIN")));
-    let stored = namespace
-        .create(&pod_with_context(adding("NET_ADMIN")))
-        .ok();
+    let stored = namespace.create(&pod_with_context(adding("NET_ADMIN"))).ok();
     let shell = |capability| container("shell", json!({"securityContext": adding(capability)}));
     debug(api(), &stored, shell("NET_ADMIN")).refused(403);
     debug(api(), &stored, shell("SYS_PTRACE")).ok();
@@ -220,16 +167,12 @@ fn a_pod_level_finding_is_excused_only_if_every_container_matches() {
     );
     namespace.await_admission(&host_pid_pod());
     let stowaway = container("stowaway", json!({"image": "evil.example/shell"}));
-    namespace
-        .submit(&pod(json!({"hostPID": true, "initContainers": [stowaway]})))
-        .refused(403);
+    namespace.submit(&pod(json!({"hostPID": true, "initContainers": [stowaway]}))).refused(403);
 
     let stored = namespace.create(&host_pid_pod()).ok();
     debug(api(), &stored, stowaway).refused(403);
     let image = json!({"spec": {"containers": [{"name": "app", "image": "evil.example/shell"}]}});
-    api()
-        .strategic_patch(&path_of(&stored), &image)
-        .refused(403);
+    api().strategic_patch(&path_of(&stored), &image).refused(403);
 }
 
 #[test]
@@ -249,11 +192,7 @@ fn patches_leave_exempted_fields_alone() {
     let stored = until("the exemption", || namespace.submit(&pod).ok(), spared);
     for field in ["allowPrivilegeEscalation", "capabilities", "seccompProfile"] {
         assert_eq!(*effective(&stored, "sudo", field), Value::Null, "{field}");
-        assert_eq!(
-            *effective(&stored, "app", field),
-            restricted_context()[field],
-            "{field}"
-        );
+        assert_eq!(*effective(&stored, "app", field), restricted_context()[field], "{field}");
     }
 }
 
@@ -266,10 +205,7 @@ fn a_namespace_selector_follows_the_labels() {
     grant(&namespace, allow_host_pid(), selector);
     namespace.label(team).ok();
     namespace.await_admission(&host_pid_pod());
-    STOCK
-        .enforcing("baseline")
-        .submit(&host_pid_pod())
-        .refused(403);
+    STOCK.enforcing("baseline").submit(&host_pid_pod()).refused(403);
     namespace.label(json!({"team": "other"})).ok();
     namespace.await_denial(&host_pid_pod());
 }
@@ -282,11 +218,7 @@ fn a_warning_can_be_excused() {
         "volumes": [{"name": "v", "emptyDir": {"medium": "Memory"}}],
     }));
     warning_with(&namespace.submit(&pod).warnings, &["emptyDir"]);
-    grant(
-        &namespace,
-        json!([{"control": "windowsUnsupported"}]),
-        json!({}),
-    );
+    grant(&namespace, json!([{"control": "windowsUnsupported"}]), json!({}));
     until("silence", || namespace.submit(&pod).warnings, Vec::is_empty);
 }
 
@@ -294,17 +226,10 @@ fn a_warning_can_be_excused() {
 fn uses_warn_only_in_the_last_two_weeks() {
     for (days, warns) in [(13, true), (15, false)] {
         let namespace = STOCK.enforcing("baseline");
-        let exemption = grant(
-            &namespace,
-            allow_host_pid(),
-            json!({"expires": in_seconds(days * 86_400)}),
-        );
+        let exemption =
+            grant(&namespace, allow_host_pid(), json!({"expires": in_seconds(days * 86_400)}));
         let warnings = namespace.await_admission(&host_pid_pod()).warnings;
-        assert_eq!(
-            warnings.concat().contains(name_of(&exemption)),
-            warns,
-            "{warnings:?}"
-        );
+        assert_eq!(warnings.concat().contains(name_of(&exemption)), warns, "{warnings:?}");
     }
 }
 
@@ -320,9 +245,7 @@ fn expiry_refuses_new_pods_on_time_and_leaves_old_ones_be() {
     let held = path_of(&namespace.create(&held).ok());
 
     let expires = in_seconds(3);
-    api()
-        .patch(&path_of(&exemption), &json!({"spec": {"expires": expires}}))
-        .ok();
+    api().patch(&path_of(&exemption), &json!({"spec": {"expires": expires}})).ok();
     let expires: jiff::Timestamp = expires.parse().unwrap();
     // Once the warning or the denial names the exemption, plimsoll has the date.
     let dated = |reply: &Reply| !reply.is_ok() || !reply.warnings.is_empty();
@@ -332,26 +255,16 @@ fn expiry_refuses_new_pods_on_time_and_leaves_old_ones_be() {
         || {
             let sent = jiff::Timestamp::now();
             let reply = namespace.submit(&host_pid_pod());
-            let on_time = if reply.is_ok() {
-                sent <= expires
-            } else {
-                jiff::Timestamp::now() >= expires
-            };
+            let on_time =
+                if reply.is_ok() { sent <= expires } else { jiff::Timestamp::now() >= expires };
             assert!(on_time, "expires at {expires}, yet at {sent}: {reply:?}");
             reply
         },
         |reply| !reply.is_ok(),
     );
-    assert_mentions(
-        &denial.refused(403),
-        &["hostPID=true", name_of(&exemption), "expired"],
-    );
+    assert_mentions(&denial.refused(403), &["hostPID=true", name_of(&exemption), "expired"]);
 
-    api()
-        .patch(&held, &json!({"metadata": {"labels": {"a": "b"}}}))
-        .ok();
+    api().patch(&held, &json!({"metadata": {"labels": {"a": "b"}}})).ok();
     api().delete(&held).ok();
-    api()
-        .patch(&held, &json!({"metadata": {"finalizers": null}}))
-        .ok();
+    api().patch(&held, &json!({"metadata": {"finalizers": null}})).ok();
 }

@@ -26,7 +26,5 @@ fn name_of(object: &Value) -> &str {
 /// An RFC 3339 time, `seconds` from now.
 fn in_seconds(seconds: i64) -> String {
     let now = jiff::Timestamp::now().as_second();
-    jiff::Timestamp::from_second(now + seconds)
-        .unwrap()
-        .to_string()
+    jiff::Timestamp::from_second(now + seconds).unwrap().to_string()
 }

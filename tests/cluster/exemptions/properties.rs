@@ -22,11 +22,7 @@ fn an_exemption_excuses_exactly_what_it_covers() {
             let mut exemption =
                 exemption(&namespace.name, &namespace.name, entries(&mut generator));
             exemption["spec"]["match"]["podSelector"] = json!({"matchLabels": {"tier": "node"}});
-            (
-                Namespace::built_in(level),
-                namespace,
-                api().create(&exemption).ok(),
-            )
+            (Namespace::built_in(level), namespace, api().create(&exemption).ok())
         })
         .collect();
     // Started last, so it knows them all.
@@ -36,10 +32,7 @@ fn an_exemption_excuses_exactly_what_it_covers() {
     for (built_in, namespace, exemption) in &cases {
         for _ in 0..15 {
             let tier = generator.pick(&["node", "node", "node", "web"]);
-            let pod = merged(
-                generator.pod(),
-                json!({"metadata": {"labels": {"tier": tier}}}),
-            );
+            let pod = merged(generator.pod(), json!({"metadata": {"labels": {"tier": tier}}}));
             let completed = open.submit(&pod);
             if !completed.is_ok() || pod["spec"]["os"]["name"] == "windows" {
                 continue;
@@ -49,10 +42,7 @@ fn an_exemption_excuses_exactly_what_it_covers() {
                 json!({"metadata": {"namespace": null, "managedFields": null}}),
             );
             let mut rest = pod.clone();
-            for entry in items(&exemption["spec"]["allow"])
-                .iter()
-                .filter(|_| tier == "node")
-            {
+            for entry in items(&exemption["spec"]["allow"]).iter().filter(|_| tier == "node") {
                 remove_covered(entry, &mut rest["spec"]);
             }
             excused += usize::from(rest != pod);
@@ -60,12 +50,7 @@ fn an_exemption_excuses_exactly_what_it_covers() {
             let expected = built_in.submit(&rest);
             let response = server.review("/validate", &pod_review(&namespace.name, &pod));
             let context = format!("{}\n{pod}\n{response}", exemption["spec"]);
-            assert_eq!(
-                response["allowed"],
-                expected.is_ok(),
-                "{}\n{context}",
-                expected.message()
-            );
+            assert_eq!(response["allowed"], expected.is_ok(), "{}\n{context}", expected.message());
             let denial = response["status"]["message"].as_str().unwrap_or_default();
             let hint = denial.strip_prefix(expected.message());
             assert!(
@@ -85,11 +70,7 @@ fn entries(generator: &mut Generator) -> Value {
         ("privileged", &[][..], true),
         ("capabilities", &CAPABILITIES[..5], true),
         ("hostPorts", &ports, true),
-        (
-            "hostNamespaces",
-            &["hostNetwork", "hostPID", "hostIPC"],
-            true,
-        ),
+        ("hostNamespaces", &["hostNetwork", "hostPID", "hostIPC"], true),
         ("sysctls", &SYSCTLS[2..], true),
         ("hostPathVolumes", &HOST_PATHS, false),
     ] {
@@ -113,10 +94,7 @@ fn entries(generator: &mut Generator) -> Value {
 
 /// Whether the entry has no list under `key`, or one with an element that `accepts` takes.
 fn permits(entry: &Value, key: &str, accepts: impl Fn(&str) -> bool) -> bool {
-    entry[key].is_null()
-        || items(&entry[key])
-            .iter()
-            .any(|item| accepts(item.as_str().unwrap()))
+    entry[key].is_null() || items(&entry[key]).iter().any(|item| accepts(item.as_str().unwrap()))
 }
 
 fn reaches(entry: &Value, container: &Value) -> bool {
@@ -137,9 +115,9 @@ fn remove_covered(entry: &Value, spec: &mut Value) {
             };
             spec.as_object_mut().unwrap().retain(|key, _| !shared(key));
         }
-        "sysctls" if whole_pod => remove(spec, "/securityContext/sysctls", |sysctl| {
-            listed(&sysctl["name"])
-        }),
+        "sysctls" if whole_pod => {
+            remove(spec, "/securityContext/sysctls", |sysctl| listed(&sysctl["name"]))
+        }
         "hostPathVolumes" => {
             for volume in spec["volumes"].as_array_mut().unwrap() {
                 if volume["hostPath"].is_object() && listed(&volume["hostPath"]["path"]) {
@@ -149,11 +127,8 @@ fn remove_covered(entry: &Value, spec: &mut Value) {
         }
         control => {
             for list in ["initContainers", "containers"] {
-                let containers = spec
-                    .get_mut(list)
-                    .and_then(Value::as_array_mut)
-                    .into_iter()
-                    .flatten();
+                let containers =
+                    spec.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten();
                 for container in containers.filter(|container| reaches(entry, container)) {
                     match control {
                         "privileged" if container["securityContext"]["privileged"] == true => {

@@ -22,11 +22,8 @@ fn status(exemption: &Value) -> Value {
 
 #[track_caller]
 pub fn await_uses(exemption: &Value, uses: u64) -> Value {
-    let status = until(
-        "uses",
-        || status(exemption),
-        |status| status["uses"].as_u64() >= Some(uses),
-    );
+    let status =
+        until("uses", || status(exemption), |status| status["uses"].as_u64() >= Some(uses));
     assert_eq!(status["uses"], uses);
     status
 }
@@ -34,9 +31,7 @@ pub fn await_uses(exemption: &Value, uses: u64) -> Value {
 #[track_caller]
 fn await_condition(exemption: &Value, kind: &str, value: &str) {
     let holds = |status: &Value| {
-        items(&status["conditions"])
-            .iter()
-            .any(|c| c["type"] == kind && c["status"] == value)
+        items(&status["conditions"]).iter().any(|c| c["type"] == kind && c["status"] == value)
     };
     until(&format!("{kind}={value}"), || status(exemption), holds);
 }
@@ -44,37 +39,23 @@ fn await_condition(exemption: &Value, kind: &str, value: &str) {
 #[track_caller]
 fn await_event(exemption: &Value, reason: &str) {
     let selector = format!("involvedObject.name={},reason={reason}", name_of(exemption));
-    let events = || {
-        api().list(&format!(
-            "/api/v1/namespaces/default/events?fieldSelector={selector}"
-        ))
-    };
+    let events =
+        || api().list(&format!("/api/v1/namespaces/default/events?fieldSelector={selector}"));
     assert_eq!(until(reason, events, |events| !events.is_empty()).len(), 1);
 }
 
 /// A namespace and its exemption, which no webhook is called for.
 fn exempted() -> (Namespace, Value) {
-    let namespace = Namespace::new(
-        unique("counted"),
-        json!({"plimsoll.dev/enforce": "baseline"}),
-    );
-    let exemption = api()
-        .create(&exemption(
-            &namespace.name,
-            &namespace.name,
-            allow_host_pid(),
-        ))
-        .ok();
+    let namespace = Namespace::new(unique("counted"), json!({"plimsoll.dev/enforce": "baseline"}));
+    let exemption =
+        api().create(&exemption(&namespace.name, &namespace.name, allow_host_pid())).ok();
     (namespace, exemption)
 }
 
 fn use_directly(server: &Plimsoll, namespace: &Namespace, times: usize) {
     for n in 0..times {
         let pod = named(&format!("workload-{n}"), host_pid_pod());
-        assert_eq!(
-            server.review("/validate", &pod_review(&namespace.name, &pod))["allowed"],
-            true
-        );
+        assert_eq!(server.review("/validate", &pod_review(&namespace.name, &pod))["allowed"], true);
     }
 }
 
@@ -82,11 +63,8 @@ fn use_directly(server: &Plimsoll, namespace: &Namespace, times: usize) {
 fn only_admitted_pods_count_and_kubectl_shows_them() {
     let namespace = STOCK.enforcing("baseline");
     let expires = in_seconds(100 * 86_400);
-    let exemption = grant(
-        &namespace,
-        json!([{"control": "hostNamespaces"}]),
-        json!({"expires": expires}),
-    );
+    let exemption =
+        grant(&namespace, json!([{"control": "hostNamespaces"}]), json!({"expires": expires}));
     namespace.await_admission(&host_pid_pod());
     namespace.create(&workload("Job", &host_pid_pod())).ok();
     namespace.create(&named("needs-none", pod(json!({})))).ok();
@@ -97,61 +75,37 @@ fn only_admitted_pods_count_and_kubectl_shows_them() {
         ))
         .refused(403);
     // Two findings, one use.
-    namespace
-        .create(&pod(json!({"hostPID": true, "hostIPC": true})))
-        .ok();
+    namespace.create(&pod(json!({"hostPID": true, "hostIPC": true}))).ok();
     let status = await_uses(&exemption, 1);
     assert!(status["lastUsed"].is_string(), "{status}");
     await_condition(&exemption, "Active", "True");
     await_event(&exemption, "FirstUse");
 
-    let table = CLUSTER
-        .kubectl()
-        .args(["get", "psx", name_of(&exemption)])
-        .output()
-        .unwrap()
-        .stdout;
+    let table =
+        CLUSTER.kubectl().args(["get", "psx", name_of(&exemption)]).output().unwrap().stdout;
     let table = String::from_utf8(table).unwrap();
+    assert_mentions(&table, &["NAMESPACES", "CONTROLS", "OWNER", "EXPIRES", "USES", "LAST"]);
     assert_mentions(
         &table,
-        &["NAMESPACES", "CONTROLS", "OWNER", "EXPIRES", "USES", "LAST"],
-    );
-    assert_mentions(
-        &table,
-        &[
-            &namespace.name,
-            "hostNamespaces",
-            "platform",
-            &expires[..10],
-            " 1 ",
-        ],
+        &[&namespace.name, "hostNamespaces", "platform", &expires[..10], " 1 "],
     );
 }
 
 #[test]
 fn the_uses_of_two_replicas_add_up_and_status_stays_small() {
     let (namespace, exemption) = exempted();
-    let replicas = [
-        Serve::cluster(&CLUSTER).start(),
-        Serve::cluster(&CLUSTER).start(),
-    ];
+    let replicas = [Serve::cluster(&CLUSTER).start(), Serve::cluster(&CLUSTER).start()];
     std::thread::scope(|scope| {
         scope.spawn(|| use_directly(&replicas[0], &namespace, 700));
         use_directly(&replicas[1], &namespace, 300);
     });
     let status = await_uses(&exemption, 1000);
-    assert!(
-        !items(&status["workloads"]).is_empty() && status.to_string().len() < 4096,
-        "{status}"
-    );
+    assert!(!items(&status["workloads"]).is_empty() && status.to_string().len() < 4096, "{status}");
     await_event(&exemption, "FirstUse");
 
     let (_, metrics) = replicas[0].admin_get("/metrics");
     assert!(!metrics.contains("workload-"), "{metrics}");
-    assert_eq!(
-        replicas[0].metric("plimsoll_exemption_uses_total", &[]),
-        700.0
-    );
+    assert_eq!(replicas[0].metric("plimsoll_exemption_uses_total", &[]), 700.0);
 }
 
 #[test]
@@ -159,9 +113,7 @@ fn uses_survive_a_graceful_restart() {
     let (namespace, exemption) = exempted();
     let port = free_port();
     let mut first = Serve::cluster(&CLUSTER).port(port).start();
-    let _webhooks = Webhooks::plimsoll(&first)
-        .only_for(&namespace.name)
-        .register(api());
+    let _webhooks = Webhooks::plimsoll(&first).only_for(&namespace.name).register(api());
     namespace.create(&named("before", host_pid_pod())).ok();
     assert!(first.process.terminate().success());
     assert_eq!(status(&exemption)["uses"], 1);
@@ -184,22 +136,14 @@ fn uses_survive_a_failed_write() {
             json!({"allowed": !counted})
         }
     });
-    let rules = [rule(
-        "plimsoll.dev",
-        &["podsecurityexemptions/status"],
-        &["UPDATE"],
-    )];
+    let rules = [rule("plimsoll.dev", &["podsecurityexemptions/status"], &["UPDATE"])];
     let refusing = Webhooks::named("refuser")
         .validating(&refuser.url, &rules)
         .only_for(&namespace.name)
         .register(api());
 
     use_directly(&server, &namespace, 3);
-    until(
-        "a refused write",
-        || refusals.load(Ordering::Relaxed),
-        |count| *count > 0,
-    );
+    until("a refused write", || refusals.load(Ordering::Relaxed), |count| *count > 0);
     use_directly(&server, &namespace, 2);
     refusing.remove();
     await_uses(&exemption, 5);
@@ -215,12 +159,7 @@ fn events_and_conditions_mark_the_approach_and_the_fact_of_expiry() {
     await_event(&exemption, "ExpiringSoon");
     await_condition(&exemption, "Active", "True");
 
-    api()
-        .patch(
-            &path_of(&exemption),
-            &json!({"spec": {"expires": in_seconds(2)}}),
-        )
-        .ok();
+    api().patch(&path_of(&exemption), &json!({"spec": {"expires": in_seconds(2)}})).ok();
     await_condition(&exemption, "Active", "False");
     await_event(&exemption, "Expired");
 }
@@ -232,10 +171,7 @@ fn an_exemption_that_the_upstream_label_overrules_is_shadowed() {
         STOCK.namespace(json!({"plimsoll.dev/enforce": "restricted", upstream: "baseline"}));
     let reply = api().create(&exemption(&STOCK.name(), &namespace.name, allow_host_pid()));
     let shadowed = reply.ok();
-    warning_with(
-        &reply.warnings,
-        &[&namespace.name, &format!("{upstream}=privileged")],
-    );
+    warning_with(&reply.warnings, &[&namespace.name, &format!("{upstream}=privileged")]);
     await_condition(&shadowed, "Shadowed", "True");
 
     // Baseline has nothing against root.

@@ -8,10 +8,7 @@ use crate::support::objects::*;
 use crate::support::site::{STOCK, api, unique};
 
 fn with_spec(name: &str, spec: &Value) -> Value {
-    merged(
-        exemption(name, "shop", allow_host_pid()),
-        json!({"spec": spec}),
-    )
+    merged(exemption(name, "shop", allow_host_pid()), json!({"spec": spec}))
 }
 
 fn allowing(entry: Value) -> Value {
@@ -24,10 +21,7 @@ fn the_schema_alone_refuses_what_cannot_work() {
     let values =
         |control: &str, value: &str| allowing(json!({"control": control, "values": [value]}));
     let selector = |selector| json!({"match": {"namespaces": null, "namespaceSelector": selector}});
-    api()
-        .dry_run()
-        .create(&with_spec("unseen", &json!({})))
-        .ok();
+    api().dry_run().create(&with_spec("unseen", &json!({}))).ok();
     let mut accepted = Vec::new();
     for (spec, field) in [
         (json!({"reason": null}), "reason"),
@@ -36,24 +30,15 @@ fn the_schema_alone_refuses_what_cannot_work() {
         (json!({"owner": " "}), "owner"),
         (json!({"expires": "next week"}), "expires"),
         (json!({"match": null}), "match"),
-        (
-            json!({"match": {"namespaces": null, "serviceAccounts": ["agent"]}}),
-            "match",
-        ),
+        (json!({"match": {"namespaces": null, "serviceAccounts": ["agent"]}}), "match"),
         (json!({"match": {"namespaces": []}}), "match"),
         (selector(json!({})), "match"),
         (selector(json!({"matchLabels": {}})), "match"),
-        (
-            selector(json!({"matchExpressions": [{"key": "a", "operator": "Like"}]})),
-            "operator",
-        ),
+        (selector(json!({"matchExpressions": [{"key": "a", "operator": "Like"}]})), "operator"),
         (json!({"allow": []}), "allow"),
         (allowing(json!({"control": "hostNetwork"})), "control"),
         (allowing(json!({"control": "osConflict"})), "control"),
-        (
-            allowing(json!({"control": "privileged", "readOnly": true})),
-            "allow",
-        ),
+        (allowing(json!({"control": "privileged", "readOnly": true})), "allow"),
         (values("privileged", "true"), "allow"),
         (values("hostNamespaces", "hostUsers"), "allow"),
         (values("hostPorts", "http"), "allow"),
@@ -80,14 +65,8 @@ fn backwards_range() -> Value {
 fn the_webhook_refuses_what_the_schema_cannot_express() {
     for (entry, word) in [
         (backwards_range(), "9000-80"),
-        (
-            json!({"control": "restrictedVolumes", "values": ["nsf"]}),
-            "nsf",
-        ),
-        (
-            json!({"control": "hostPathVolumes", "values": ["var/log"]}),
-            "var/log",
-        ),
+        (json!({"control": "restrictedVolumes", "values": ["nsf"]}), "nsf"),
+        (json!({"control": "hostPathVolumes", "values": ["var/log"]}), "var/log"),
     ] {
         let reply = api().create(&with_spec(&STOCK.name(), &allowing(entry)));
         assert!([403, 422].contains(&reply.status), "{word}: {reply:?}");
@@ -98,9 +77,7 @@ fn the_webhook_refuses_what_the_schema_cannot_express() {
 fn an_unreadable_exemption_grants_nothing_and_disturbs_no_other() {
     let namespace = STOCK.enforcing("baseline");
     let allow = json!([{"control": "hostNamespaces"}, backwards_range()]);
-    api()
-        .create(&exemption(&unique("unseen"), &namespace.name, allow))
-        .ok();
+    api().create(&exemption(&unique("unseen"), &namespace.name, allow)).ok();
     grant(&namespace, json!([{"control": "privileged"}]), json!({}));
     // Exemptions arrive in order, so plimsoll now has both.
     namespace.await_admission(&pod_with_context(json!({"privileged": true})));

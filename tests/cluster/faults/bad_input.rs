@@ -34,35 +34,19 @@ fn a_body_that_is_no_review_gets_a_4xx_and_the_reason() {
         ] {
             let (status, reason) = server.post(route, &body).unwrap();
             let body = String::from_utf8_lossy(&body);
-            assert!(
-                (400..500).contains(&status) && reason.len() > 10,
-                "{body}: {status} {reason}"
-            );
+            assert!((400..500).contains(&status) && reason.len() > 10, "{body}: {status} {reason}");
         }
     }
     assert_eq!(server.post("/other", b"{}").unwrap().0, 404);
-    assert_eq!(
-        pki::agent(None)
-            .get(server.url("/validate"))
-            .call()
-            .unwrap()
-            .status(),
-        405
-    );
-    assert_eq!(
-        server.review("/validate?timeout=10s", &review)["allowed"],
-        false
-    );
+    assert_eq!(pki::agent(None).get(server.url("/validate")).call().unwrap().status(), 405);
+    assert_eq!(server.review("/validate?timeout=10s", &review)["allowed"], false);
 }
 
 #[test]
 fn an_unreadable_object_is_denied_with_its_uid_and_never_patched() {
     let server = strict_server();
     let fine = pod_with_context(restricted_context());
-    assert_eq!(
-        server.review("/validate", &pod_review("shop", &fine))["allowed"],
-        true
-    );
+    assert_eq!(server.review("/validate", &pod_review("shop", &fine))["allowed"], true);
     let with = |spec| merged(fine.clone(), json!({"spec": spec}));
     for object in [
         Value::Null,
@@ -91,10 +75,7 @@ fn escapes_and_repeated_keys_hide_nothing() {
     let server = strict_server();
     let review = pod_review(
         "shop",
-        &merged(
-            pod_with_context(restricted_context()),
-            json!({"spec": {"FIELD": 0}}),
-        ),
+        &merged(pod_with_context(restricted_context()), json!({"spec": {"FIELD": 0}})),
     );
     for field in [
         r#""host\u0050ID":true"#,
@@ -112,9 +93,7 @@ fn a_damaged_review_always_gets_an_answer() {
     let server = strict_server();
     let mut generator = Generator::seeded();
     for route in ["/validate", "/mutate"].into_iter().cycle().take(600) {
-        let mut body = pod_review("shop", &generator.placed_pod())
-            .to_string()
-            .into_bytes();
+        let mut body = pod_review("shop", &generator.placed_pod()).to_string().into_bytes();
         let at = generator.rng.usize(..body.len());
         body[at] = generator.pick(b"\"\\{}[]:,0-e \0\xff");
         let answer = server.post(route, &body);
@@ -129,21 +108,12 @@ fn a_damaged_review_always_gets_an_answer() {
 #[test]
 fn nesting_past_the_limit_is_refused() {
     let server = strict_server();
-    let pod = merged(
-        pod_with_context(restricted_context()),
-        json!({"spec": {"deep": "DEEP"}}),
-    );
+    let pod = merged(pod_with_context(restricted_context()), json!({"spec": {"deep": "DEEP"}}));
     for (depth, allowed) in [(500, true), (2000, false), (1_000_000, false)] {
         let nest = "[".repeat(depth) + &"]".repeat(depth);
-        let body = pod_review("shop", &pod)
-            .to_string()
-            .replace("\"DEEP\"", &nest);
+        let body = pod_review("shop", &pod).to_string().replace("\"DEEP\"", &nest);
         let (_, answer) = server.post("/validate", body.as_bytes()).unwrap();
-        assert_eq!(
-            answer.contains(r#""allowed":true"#),
-            allowed,
-            "{depth}: {answer}"
-        );
+        assert_eq!(answer.contains(r#""allowed":true"#), allowed, "{depth}: {answer}");
         let (status, _) = server.post("/mutate", body.as_bytes()).unwrap();
         assert!(status < 500);
     }
@@ -154,14 +124,8 @@ fn nesting_past_the_limit_is_refused() {
 fn a_17_mb_review_is_judged_within_160_mib() {
     let server = strict_server();
     let body = padded_review(17_400_000);
-    assert_mentions(
-        &server.post("/validate", &body).unwrap().1,
-        &["hostPID=true"],
-    );
-    assert_mentions(
-        &server.post("/mutate", &body).unwrap().1,
-        &[r#""allowed":true"#],
-    );
+    assert_mentions(&server.post("/validate", &body).unwrap().1, &["hostPID=true"]);
+    assert_mentions(&server.post("/mutate", &body).unwrap().1, &[r#""allowed":true"#]);
     let peak = server.process.memory_mib("VmHWM");
     eprintln!("peak: {peak:.0} MiB");
     assert!(peak < 160.0, "{peak} MiB");
@@ -170,9 +134,8 @@ fn a_17_mb_review_is_judged_within_160_mib() {
 #[test]
 fn the_largest_pod_that_the_api_server_takes_is_judged() {
     let padded = container("app", json!({"args": ["<".repeat(2_900_000)]}));
-    let reply = STOCK
-        .enforcing("baseline")
-        .submit(&pod(json!({"hostPID": true, "containers": [padded]})));
+    let reply =
+        STOCK.enforcing("baseline").submit(&pod(json!({"hostPID": true, "containers": [padded]})));
     assert_mentions(&reply.refused(403), &["hostPID=true"]);
 }
 
@@ -195,18 +158,10 @@ fn a_body_past_32_mib_is_refused_before_it_is_sent() {
 fn a_body_of_no_stated_length_is_cut_off_too() {
     let server = strict_server();
     let mut stream = connect(&server);
-    write!(
-        stream,
-        "POST /validate HTTP/1.1\r\nHost: test\r\nTransfer-Encoding: chunked\r\n\r\n"
-    )
-    .unwrap();
+    write!(stream, "POST /validate HTTP/1.1\r\nHost: test\r\nTransfer-Encoding: chunked\r\n\r\n")
+        .unwrap();
     let chunk = format!("100000\r\n{}\r\n", " ".repeat(1 << 20));
-    let sent = (0..128)
-        .take_while(|_| stream.write_all(chunk.as_bytes()).is_ok())
-        .count();
+    let sent = (0..128).take_while(|_| stream.write_all(chunk.as_bytes()).is_ok()).count();
     assert!(sent < 128, "the server read {sent} MiB");
-    assert_eq!(
-        server.review("/validate", &pod_review("shop", &host_pid_pod()))["allowed"],
-        false
-    );
+    assert_eq!(server.review("/validate", &pod_review("shop", &host_pid_pod()))["allowed"], false);
 }

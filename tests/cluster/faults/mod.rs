@@ -12,20 +12,12 @@ use crate::support::objects::{host_pid_pod, merged, pod_review};
 
 /// A server that enforces restricted, and patches, in every namespace.
 fn strict_server() -> Plimsoll {
-    Serve::standalone("")
-        .config("defaults: {enforce: restricted}\nmanage: all")
-        .start()
+    Serve::standalone("").config("defaults: {enforce: restricted}\nmanage: all").start()
 }
 
 /// The review of a hostPID pod, padded to `size` bytes as the API server would pad it: with `<`,
 /// each of which it escapes to six bytes.
 fn padded_review(size: usize) -> Vec<u8> {
-    let pod = merged(
-        host_pid_pod(),
-        json!({"metadata": {"annotations": {"pad": "PAD"}}}),
-    );
-    pod_review("shop", &pod)
-        .to_string()
-        .replace("PAD", &"\\u003c".repeat(size / 6))
-        .into_bytes()
+    let pod = merged(host_pid_pod(), json!({"metadata": {"annotations": {"pad": "PAD"}}}));
+    pod_review("shop", &pod).to_string().replace("PAD", &"\\u003c".repeat(size / 6)).into_bytes()
 }

@@ -47,15 +47,9 @@ fn verdicts_stay_right_through_an_outage_and_changes_made_meanwhile_arrive() {
         api.namespace(name, json!({"plimsoll.dev/enforce": "baseline"}));
     }
     api.namespace("tightened", json!({}));
-    let steady = api
-        .create(&exemption("excused", "excused", allow_host_pid()))
-        .ok();
-    let revoked = api
-        .create(&exemption("revoked", "revoked", allow_host_pid()))
-        .ok();
-    let server = Serve::cluster(&cluster)
-        .config("tokens: {mode: enforce}")
-        .start();
+    let steady = api.create(&exemption("excused", "excused", allow_host_pid())).ok();
+    let revoked = api.create(&exemption("revoked", "revoked", allow_host_pid())).ok();
+    let server = Serve::cluster(&cluster).config("tokens: {mode: enforce}").start();
     let lenient = Serve::cluster(&cluster).start();
     let verdicts =
         || ["tightened", "granted", "revoked"].map(|namespace| admits(&server, namespace));
@@ -78,54 +72,29 @@ fn verdicts_stay_right_through_an_outage_and_changes_made_meanwhile_arrive() {
         cluster.behind_the_scenes(|api| {
             let labels = json!({"metadata": {"labels": {"plimsoll.dev/enforce": "baseline"}}});
             api.patch("/api/v1/namespaces/tightened", &labels).ok();
-            api.create(&exemption("granted", "granted", allow_host_pid()))
-                .ok();
+            api.create(&exemption("granted", "granted", allow_host_pid())).ok();
             api.delete(&path_of(&revoked)).ok();
         });
         assert_eq!(verdicts(), [true, false, true]);
         assert!(!admits(&server, "unknown"));
         assert_eq!(server.admin_get("/readyz").0, 200);
-        assert_eq!(
-            (
-                latecomer.admin_get("/livez").0,
-                latecomer.admin_get("/readyz").0
-            ),
-            (200, 503)
-        );
-        let age = || {
-            server
-                .samples(SNAPSHOT_AGE, &[])
-                .into_iter()
-                .fold(0.0, f64::max)
-        };
+        assert_eq!((latecomer.admin_get("/livez").0, latecomer.admin_get("/readyz").0), (200, 503));
+        let age = || server.samples(SNAPSHOT_AGE, &[]).into_iter().fold(0.0, f64::max);
         let stale = until("the snapshot to age", age, |age| *age >= 5.0);
 
         // A token's pod cannot be read now.
         let refusal = server.review("/validate", &token_review());
         assert!(refusal["status"]["code"].as_u64() >= Some(429), "{refusal}");
-        assert_eq!(
-            lenient.review("/validate", &token_review())["allowed"],
-            true
-        );
+        assert_eq!(lenient.review("/validate", &token_review())["allowed"], true);
 
         cluster.start_api_server();
         let version = steady["metadata"]["resourceVersion"].as_str().unwrap();
         let watch =
             format!("/api/v1/namespaces?watch=1&timeoutSeconds=5&resourceVersion={version}");
-        assert_eq!(
-            api.get(&watch).body["object"]["code"],
-            410,
-            "old watches are expired"
-        );
-        until("the changes", verdicts, |verdicts| {
-            *verdicts == [false, true, false]
-        });
+        assert_eq!(api.get(&watch).body["object"]["code"], 410, "old watches are expired");
+        until("the changes", verdicts, |verdicts| *verdicts == [false, true, false]);
         until("a fresh snapshot", age, |age| *age < stale);
-        until(
-            "the latecomer",
-            || latecomer.admin_get("/readyz").0,
-            |status| *status == 200,
-        );
+        until("the latecomer", || latecomer.admin_get("/readyz").0, |status| *status == 200);
         drop(lower);
         load.join().unwrap()
     });

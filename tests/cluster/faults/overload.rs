@@ -27,25 +27,16 @@ pub fn connect(server: &Plimsoll) -> StreamOwned<ClientConnection, TcpStream> {
 /// A request that announces `length` bytes and has sent one.
 fn begin_review(server: &Plimsoll, length: usize) -> impl Read + Write + use<> {
     let mut stream = connect(server);
-    write!(
-        stream,
-        "POST /validate HTTP/1.1\r\nHost: test\r\nContent-Length: {length}\r\n\r\n{{"
-    )
-    .unwrap();
+    write!(stream, "POST /validate HTTP/1.1\r\nHost: test\r\nContent-Length: {length}\r\n\r\n{{")
+        .unwrap();
     stream
 }
 
 /// Over a new connection, as in a burst from the API server.
 fn assert_answers(server: &Plimsoll) {
     let review = pod_review("shop", &host_pid_pod()).to_string();
-    let mut response = pki::agent(None)
-        .post(server.url("/validate"))
-        .send(review)
-        .unwrap();
-    assert_mentions(
-        &response.body_mut().read_to_string().unwrap(),
-        &["hostPID=true"],
-    );
+    let mut response = pki::agent(None).post(server.url("/validate")).send(review).unwrap();
+    assert_mentions(&response.body_mut().read_to_string().unwrap(), &["hostPID=true"]);
 }
 
 #[test]
@@ -53,17 +44,15 @@ fn assert_answers(server: &Plimsoll) {
 fn slow_connections_and_huge_reviews_leave_room_for_ordinary_ones() {
     let server = strict_server();
     let _silent: Vec<_> = (0..250).map(|_| connect_silently(&server)).collect();
-    let mut trickling: Vec<_> = (0..250)
-        .map(|n| begin_review(&server, [5_000, 17_000_000][n % 2]))
-        .collect();
+    let mut trickling: Vec<_> =
+        (0..250).map(|n| begin_review(&server, [5_000, 17_000_000][n % 2])).collect();
     assert_answers(&server);
 
     let huge = padded_review(17_400_000);
     let (mut ordinary, mut judged) = (0, 0);
     std::thread::scope(|scope| {
-        let senders: Vec<_> = (0..20)
-            .map(|_| scope.spawn(|| server.post("/validate", &huge)))
-            .collect();
+        let senders: Vec<_> =
+            (0..20).map(|_| scope.spawn(|| server.post("/validate", &huge))).collect();
         while !senders.iter().all(|sender| sender.is_finished()) {
             assert_answers(&server);
             ordinary += 1;
@@ -89,10 +78,8 @@ fn slow_connections_and_huge_reviews_leave_room_for_ordinary_ones() {
 #[test]
 fn a_stalled_handshake_or_body_is_hung_up_on() {
     let server = strict_server();
-    let stalled: [Box<dyn Read>; 2] = [
-        Box::new(connect_silently(&server)),
-        Box::new(begin_review(&server, 5_000)),
-    ];
+    let stalled: [Box<dyn Read>; 2] =
+        [Box::new(connect_silently(&server)), Box::new(begin_review(&server, 5_000))];
     for mut stream in stalled {
         // An answer, an orderly end and a reset all do; only our own timeout does not.
         let outcome = stream.read(&mut [0; 64]).map_err(|error| error.kind());

@@ -23,38 +23,13 @@ fn cases(namespace: &str) -> [Case; 5] {
         )
         .to_string()
     };
-    let compliant = |spec| {
-        merged(
-            pod_with_context(restricted_context()),
-            json!({"spec": spec}),
-        )
-    };
+    let compliant = |spec| merged(pod_with_context(restricted_context()), json!({"spec": spec}));
     [
-        (
-            "/validate",
-            review(compliant(json!({"hostPID": true}))),
-            r#""allowed":true"#,
-        ),
-        (
-            "/validate",
-            review(compliant(json!({}))),
-            r#""allowed":true"#,
-        ),
-        (
-            "/validate",
-            review(compliant(json!({"hostIPC": true}))),
-            "hostIPC=true",
-        ),
-        (
-            "/validate",
-            review(compliant(json!({"hostIPC": "SERIAL"}))),
-            r#""allowed":false"#,
-        ),
-        (
-            "/mutate",
-            review(pod_with_context(json!({"runAsUser": 1000}))),
-            "JSONPatch",
-        ),
+        ("/validate", review(compliant(json!({"hostPID": true}))), r#""allowed":true"#),
+        ("/validate", review(compliant(json!({}))), r#""allowed":true"#),
+        ("/validate", review(compliant(json!({"hostIPC": true}))), "hostIPC=true"),
+        ("/validate", review(compliant(json!({"hostIPC": "SERIAL"}))), r#""allowed":false"#),
+        ("/mutate", review(pod_with_context(json!({"runAsUser": 1000}))), "JSONPatch"),
     ]
 }
 
@@ -88,17 +63,9 @@ fn send(server: &Plimsoll, cases: &[Case], rounds: Range<usize>) {
 fn memory_is_flat_and_every_reply_carries_its_own_uid() {
     let reviews = std::env::var("PLIMSOLL_SOAK_REVIEWS")
         .map_or(20_000, |count| count.parse().expect("a number"));
-    let namespace = Namespace::new(
-        unique("soak"),
-        json!({"plimsoll.dev/enforce": "restricted"}),
-    );
-    let exemption = api()
-        .create(&exemption(
-            &namespace.name,
-            &namespace.name,
-            allow_host_pid(),
-        ))
-        .ok();
+    let namespace = Namespace::new(unique("soak"), json!({"plimsoll.dev/enforce": "restricted"}));
+    let exemption =
+        api().create(&exemption(&namespace.name, &namespace.name, allow_host_pid())).ok();
     let server = Serve::cluster(&CLUSTER).start();
     let cases = cases(&namespace.name);
     let rounds = reviews / cases.len();

@@ -11,9 +11,7 @@ use crate::support::{assert_mentions, warning_with};
 #[test]
 fn plain_kubectl_debug_works_under_restricted_twice_in_a_row() {
     let namespace = STOCK.enforcing("restricted");
-    let stored = namespace
-        .create(&pod_with_context(json!({"runAsUser": 1000})))
-        .ok();
+    let stored = namespace.create(&pod_with_context(json!({"runAsUser": 1000}))).ok();
     for name in ["first", "second"] {
         let mut kubectl = CLUSTER.kubectl();
         kubectl.args([
@@ -40,16 +38,10 @@ fn a_debug_container_takes_its_targets_uid_wherever_it_is_listed() {
     let namespace = STOCK.enforcing("restricted");
     let user = |name, uid: u32| container(name, json!({"securityContext": {"runAsUser": uid}}));
     let stored = namespace
-        .create(&pod(
-            json!({"containers": [user("app", 1000), user("proxy", 1337)]}),
-        ))
+        .create(&pod(json!({"containers": [user("app", 1000), user("proxy", 1337)]})))
         .ok();
     for (name, target, uid) in [("first", "proxy", 1337), ("second", "app", 1000)] {
-        let reply = debug(
-            api(),
-            &stored,
-            container(name, json!({"targetContainerName": target})),
-        );
+        let reply = debug(api(), &stored, container(name, json!({"targetContainerName": target})));
         assert_eq!(*effective(&reply.ok(), name, "runAsUser"), uid);
         warning_with(&reply.warnings, &[name]);
     }
@@ -61,15 +53,10 @@ fn a_debug_container_takes_its_targets_uid_wherever_it_is_listed() {
 fn under_baseline_it_takes_a_uid_only_to_read_a_token() {
     let namespace = STOCK.enforcing("baseline");
     let stored = namespace.create(&mounting(&[token_volume(), claim()])).ok();
-    let reader = container(
-        "reader",
-        json!({"volumeMounts": [{"name": "token", "mountPath": "/token"}]}),
-    );
+    let reader =
+        container("reader", json!({"volumeMounts": [{"name": "token", "mountPath": "/token"}]}));
     let reader = merged(reader, json!({"securityContext": {"runAsNonRoot": true}}));
-    assert_eq!(
-        *effective(&debug(api(), &stored, reader).ok(), "reader", "runAsUser"),
-        1338
-    );
+    assert_eq!(*effective(&debug(api(), &stored, reader).ok(), "reader", "runAsUser"), 1338);
 
     let pod = debug(api(), &stored, container("plain", json!({}))).ok();
     assert_eq!(container_of(&pod, "plain").get("securityContext"), None);
@@ -80,11 +67,8 @@ fn a_debug_container_on_windows_gets_no_linux_fields() {
     let namespace = STOCK.enforcing("restricted");
     let context =
         json!({"runAsNonRoot": true, "windowsOptions": {"runAsUserName": "ContainerUser"}});
-    let stored = namespace
-        .create(&pod(
-            json!({"os": {"name": "windows"}, "securityContext": context}),
-        ))
-        .ok();
+    let stored =
+        namespace.create(&pod(json!({"os": {"name": "windows"}, "securityContext": context}))).ok();
     let pod = debug(api(), &stored, container("shell", json!({}))).ok();
     assert_eq!(container_of(&pod, "shell").get("securityContext"), None);
 }

@@ -19,11 +19,7 @@ fn uid_only() -> Value {
 #[track_caller]
 fn assert_hardened(pod: &Value, container: &str) {
     for (field, value) in restricted_context().as_object().unwrap() {
-        assert_eq!(
-            effective(pod, container, field),
-            value,
-            "{field} of {container}"
-        );
+        assert_eq!(effective(pod, container, field), value, "{field} of {container}");
     }
 }
 
@@ -45,10 +41,7 @@ fn a_pod_that_only_names_its_uid_passes_the_built_ins_restricted_too() {
 #[test]
 fn a_pod_with_no_uid_is_refused_rather_than_broken() {
     let reply = STOCK.enforcing("restricted").submit(&pod(json!({})));
-    assert_mentions(
-        &reply.refused(403),
-        &["runAsNonRoot != true", "unrestricted capabilities"],
-    );
+    assert_mentions(&reply.refused(403), &["runAsNonRoot != true", "unrestricted capabilities"]);
     warning_with(&reply.warnings, &["runAsUser"]);
 }
 
@@ -56,20 +49,11 @@ fn a_pod_with_no_uid_is_refused_rather_than_broken() {
 fn explicit_values_are_never_overruled() {
     let namespace = STOCK.enforcing("restricted");
     for (context, reason) in [
-        (
-            json!({"allowPrivilegeEscalation": true}),
-            "allowPrivilegeEscalation != false",
-        ),
+        (json!({"allowPrivilegeEscalation": true}), "allowPrivilegeEscalation != false"),
         (json!({"runAsNonRoot": false}), "runAsNonRoot=false"),
-        (
-            json!({"seccompProfile": {"type": "Unconfined"}}),
-            "Unconfined",
-        ),
+        (json!({"seccompProfile": {"type": "Unconfined"}}), "Unconfined"),
         (json!({"privileged": true}), "privileged=true"),
-        (
-            json!({"capabilities": {"add": ["CAP_SYS_ADMIN"]}}),
-            "CAP_SYS_ADMIN",
-        ),
+        (json!({"capabilities": {"add": ["CAP_SYS_ADMIN"]}}), "CAP_SYS_ADMIN"),
     ] {
         let pod = pod_with_context(merged(json!({"runAsUser": 1000}), context));
         assert_mentions(&namespace.submit(&pod).refused(403), &[reason]);
@@ -85,25 +69,16 @@ fn explicit_values_are_never_overruled() {
 fn nothing_is_hardened_that_would_pass_as_it_is() {
     let old = json!({"plimsoll.dev/enforce": "restricted", "plimsoll.dev/enforce-version": "v1.7"});
     let stored = STOCK.namespace(old).submit(&uid_only()).ok();
-    assert_eq!(
-        container_of(&stored, "app")["securityContext"],
-        json!({"runAsNonRoot": true})
-    );
+    assert_eq!(container_of(&stored, "app")["securityContext"], json!({"runAsNonRoot": true}));
 
     let warned = STOCK
         .namespace(json!({"plimsoll.dev/enforce": "baseline", "plimsoll.dev/warn": "restricted"}));
-    assert_eq!(
-        container_of(&warned.submit(&uid_only()).ok(), "app").get("securityContext"),
-        None
-    );
+    assert_eq!(container_of(&warned.submit(&uid_only()).ok(), "app").get("securityContext"), None);
 }
 
 #[test]
 fn labels_and_mirror_pods_turn_patches_off() {
-    STOCK
-        .enforcing_unpatched("restricted")
-        .submit(&uid_only())
-        .refused(403);
+    STOCK.enforcing_unpatched("restricted").submit(&uid_only()).refused(403);
     let namespace = STOCK.enforcing("restricted");
     for change in [
         json!({"metadata": {"labels": {"plimsoll.dev/patch": "false"}}}),
@@ -140,10 +115,7 @@ fn a_windows_pod_gets_only_run_as_non_root() {
     let pod =
         pod(json!({"nodeSelector": {"kubernetes.io/os": "windows"}, "securityContext": user}));
     let stored = STOCK.enforcing("restricted").submit(&pod).ok();
-    assert_eq!(
-        container_of(&stored, "app")["securityContext"],
-        json!({"runAsNonRoot": true})
-    );
+    assert_eq!(container_of(&stored, "app")["securityContext"], json!({"runAsNonRoot": true}));
     assert_eq!(stored["spec"]["securityContext"], user);
 }
 
@@ -152,49 +124,27 @@ fn a_deployment_whose_pods_are_patched_draws_no_warning_and_no_drift() {
     let namespace = STOCK.enforcing("restricted");
     let scratch = Scratch::default();
     let file = scratch.write("app.json", workload("Deployment", &uid_only()).to_string());
-    let kubectl = |verb| {
-        CLUSTER
-            .kubectl()
-            .args([verb, "-n", &namespace.name, "-f", &file])
-            .output()
-            .unwrap()
-    };
+    let kubectl =
+        |verb| CLUSTER.kubectl().args([verb, "-n", &namespace.name, "-f", &file]).output().unwrap();
 
     let applied = kubectl("apply");
-    assert!(
-        applied.status.success() && applied.stderr.is_empty(),
-        "{applied:?}"
-    );
+    assert!(applied.status.success() && applied.stderr.is_empty(), "{applied:?}");
     let pods = until("the pod", || namespace.pods(), |pods| !pods.is_empty());
     assert_hardened(&pods[0], "app");
 
     let diff = kubectl("diff");
     assert!(diff.status.success() && diff.stdout.is_empty(), "{diff:?}");
-    let sets = api().list(&format!(
-        "/apis/apps/v1/namespaces/{}/replicasets",
-        namespace.name
-    ));
+    let sets = api().list(&format!("/apis/apps/v1/namespaces/{}/replicasets", namespace.name));
     assert_eq!(sets.len(), 1);
-    assert_eq!(
-        sets[0]["spec"]["template"]["spec"]["containers"][0].get("securityContext"),
-        None
-    );
+    assert_eq!(sets[0]["spec"]["template"]["spec"]["containers"][0].get("securityContext"), None);
 
     let refused = namespace.submit(&named("no-uid", workload("Deployment", &pod(json!({})))));
-    assert_eq!(
-        violations(&refused.warnings).len(),
-        1,
-        "{:?}",
-        refused.warnings
-    );
+    assert_eq!(violations(&refused.warnings).len(), 1, "{:?}", refused.warnings);
 }
 
 /// Adds a container `proxy` with a UID, as a service mesh does.
 fn inject_sidecar(request: &Value) -> Value {
-    if items(&request["object"]["spec"]["containers"])
-        .iter()
-        .any(|c| c["name"] == "proxy")
-    {
+    if items(&request["object"]["spec"]["containers"]).iter().any(|c| c["name"] == "proxy") {
         return json!({"allowed": true});
     }
     let proxy = container("proxy", json!({"securityContext": {"runAsUser": 1337}}));
@@ -221,11 +171,7 @@ fn a_sidecar_is_handled_whether_it_is_injected_before_or_after() {
         })));
         let stored = windows.ok();
         assert_eq!(stored["spec"]["os"]["name"], "windows", "{order}");
-        assert_eq!(
-            *effective(&stored, "proxy", "runAsUser"),
-            Value::Null,
-            "{order}"
-        );
+        assert_eq!(*effective(&stored, "proxy", "runAsUser"), Value::Null, "{order}");
         webhooks.remove();
     }
 }

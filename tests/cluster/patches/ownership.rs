@@ -10,10 +10,8 @@ use crate::support::warning_with;
 pub fn mounting(volumes: &[Value]) -> Value {
     let mount = |volume: &Value| json!({"name": volume["name"], "mountPath": format!("/{}", volume["name"].as_str().unwrap())});
     let mounts: Vec<_> = volumes.iter().map(mount).collect();
-    let app = container(
-        "app",
-        json!({"securityContext": {"runAsUser": 1338}, "volumeMounts": mounts}),
-    );
+    let app =
+        container("app", json!({"securityContext": {"runAsUser": 1338}, "volumeMounts": mounts}));
     pod(json!({"containers": [app], "volumes": volumes}))
 }
 
@@ -37,38 +35,18 @@ fn safe_adds_a_group_only_where_it_is_needed_and_harmless() {
     let token = || mounting(&[token_volume()]);
     for (case, pod, expected) in [
         ("a declared token", token(), Some(1338)),
-        (
-            "the pod's group comes first",
-            with(token(), json!({"runAsGroup": 50})),
-            Some(50),
-        ),
-        (
-            "but not the root group",
-            with(token(), json!({"runAsGroup": 0})),
-            Some(1338),
-        ),
-        (
-            "the author's choice stays",
-            with(token(), json!({"fsGroup": 0})),
-            Some(0),
-        ),
+        ("the pod's group comes first", with(token(), json!({"runAsGroup": 50})), Some(50)),
+        ("but not the root group", with(token(), json!({"runAsGroup": 0})), Some(1338)),
+        ("the author's choice stays", with(token(), json!({"fsGroup": 0})), Some(0)),
         ("only the automatic token", mounting(&[]), None),
         ("beside a claim", mounting(&[token_volume(), claim()]), None),
-        (
-            "beside an owner-only secret",
-            mounting(&[token_volume(), secret(0o400)]),
-            None,
-        ),
+        ("beside an owner-only secret", mounting(&[token_volume(), secret(0o400)]), None),
         (
             "a group-readable secret",
             with(mounting(&[secret(0o440)]), json!({"runAsGroup": 50})),
             Some(50),
         ),
-        (
-            "a secret that all can read",
-            mounting(&[secret(0o644)]),
-            None,
-        ),
+        ("a secret that all can read", mounting(&[secret(0o644)]), None),
     ] {
         assert_eq!(fs_group(&namespace, &pod), expected, "{case}");
     }
@@ -79,20 +57,11 @@ fn always_and_never_do_as_they_say() {
     let always = Site::start("patches: {fsGroup: always}");
     let namespace = always.enforcing("baseline");
     let context = namespace.submit(&mounting(&[claim()])).ok()["spec"]["securityContext"].take();
-    assert_eq!(
-        context,
-        json!({"fsGroup": 1338, "fsGroupChangePolicy": "OnRootMismatch"})
-    );
-    assert_eq!(
-        fs_group(&namespace, &pod_with_context(json!({"runAsUser": 0}))),
-        None
-    );
+    assert_eq!(context, json!({"fsGroup": 1338, "fsGroupChangePolicy": "OnRootMismatch"}));
+    assert_eq!(fs_group(&namespace, &pod_with_context(json!({"runAsUser": 0}))), None);
 
     let never = Site::start("patches: {fsGroup: never}");
-    assert_eq!(
-        fs_group(&never.enforcing("baseline"), &mounting(&[token_volume()])),
-        None
-    );
+    assert_eq!(fs_group(&never.enforcing("baseline"), &mounting(&[token_volume()])), None);
 }
 
 #[test]
@@ -106,9 +75,7 @@ fn a_debug_container_that_cannot_read_the_token_is_warned() {
         }),
     );
     for (name, neighbour) in [("claim", claim()), ("secret", secret(0o400))] {
-        let stored = namespace
-            .create(&named(name, mounting(&[token_volume(), neighbour])))
-            .ok();
+        let stored = namespace.create(&named(name, mounting(&[token_volume(), neighbour]))).ok();
         let reply = debug(api(), &stored, shell.clone());
         assert_eq!(*effective(&reply.ok(), "shell", "runAsUser"), 1337);
         warning_with(&reply.warnings, &["jwt", "1338", "0600", "runAsUser"]);
@@ -120,9 +87,7 @@ fn a_debug_container_that_cannot_read_the_token_is_warned() {
 
 #[test]
 fn a_file_that_its_own_container_cannot_read_is_warned_of() {
-    let reply = STOCK
-        .enforcing("baseline")
-        .submit(&mounting(&[secret(0o400)]));
+    let reply = STOCK.enforcing("baseline").submit(&mounting(&[secret(0o400)]));
     reply.ok();
     warning_with(&reply.warnings, &["keys", "0400", "fsGroup"]);
 }

@@ -26,10 +26,8 @@ impl Trial {
         });
         Self {
             level,
-            unpatched: STOCK.namespace(merged(
-                labels.clone(),
-                json!({"plimsoll.dev/patch": "false"}),
-            )),
+            unpatched: STOCK
+                .namespace(merged(labels.clone(), json!({"plimsoll.dev/patch": "false"}))),
             patched: STOCK.namespace(labels),
             built_in: Namespace::new(unique("built-in"), upstream),
             open: Namespace::built_in("privileged"),
@@ -43,27 +41,14 @@ impl Trial {
             return false;
         }
         let reply = self.patched.submit(pod);
-        assert!(
-            [201, 403].contains(&reply.status),
-            "made invalid: {}\n{pod}",
-            reply.message()
-        );
+        assert!([201, 403].contains(&reply.status), "made invalid: {}\n{pod}", reply.message());
         if reply.is_ok() {
             let privileged = containers(pod).any(|c| c["securityContext"]["privileged"] == true);
-            assert!(
-                !privileged || self.level == "privileged",
-                "a violation was hidden: {pod}"
-            );
-            let stored = merged(
-                reply.body,
-                json!({"metadata": {"namespace": null, "managedFields": null}}),
-            );
+            assert!(!privileged || self.level == "privileged", "a violation was hidden: {pod}");
+            let stored =
+                merged(reply.body, json!({"metadata": {"namespace": null, "managedFields": null}}));
             let again = self.built_in.submit(&stored);
-            assert!(
-                again.is_ok(),
-                "the built-in disagrees: {}\n{pod}",
-                again.message()
-            );
+            assert!(again.is_ok(), "the built-in disagrees: {}\n{pod}", again.message());
         } else {
             assert!(
                 !self.unpatched.submit(pod).is_ok(),
@@ -79,16 +64,9 @@ impl Trial {
         let unknown = json!({"fromTheFuture": {"a": [1, null]}});
         let mut original = pod.clone();
         json_patch::merge(&mut original["spec"], &unknown);
-        json_patch::merge(
-            &mut original["spec"]["containers"][0]["securityContext"],
-            &unknown,
-        );
+        json_patch::merge(&mut original["spec"]["containers"][0]["securityContext"], &unknown);
         let mutate = |pod: &Value| {
-            patch_of(
-                &STOCK
-                    .server
-                    .review("/mutate", &pod_review(&self.patched.name, pod)),
-            )
+            patch_of(&STOCK.server.review("/mutate", &pod_review(&self.patched.name, pod)))
         };
 
         let mut patched = original.clone();
@@ -96,16 +74,10 @@ impl Trial {
             .unwrap_or_else(|error| panic!("{error}: {original}"));
         assert_eq!(mutate(&patched).0, [], "the second pass over {original}");
         for holder in ["/spec", "/spec/containers/0/securityContext"] {
-            assert_eq!(
-                patched.pointer(holder).unwrap()["fromTheFuture"],
-                unknown["fromTheFuture"]
-            );
+            assert_eq!(patched.pointer(holder).unwrap()["fromTheFuture"], unknown["fromTheFuture"]);
         }
         if patched["spec"]["os"]["name"] != "windows" {
-            assert!(
-                keeps(&patched, &original),
-                "a value was overruled:\n{original}\n{patched}"
-            );
+            assert!(keeps(&patched, &original), "a value was overruled:\n{original}\n{patched}");
         }
         patched != original
     }
@@ -114,13 +86,12 @@ impl Trial {
 /// Whether `after` only adds to `before`, apart from `windowsOptions`, which Linux ignores.
 fn keeps(after: &Value, before: &Value) -> bool {
     match before {
-        Value::Object(fields) => fields
-            .iter()
-            .all(|(key, value)| key == "windowsOptions" || keeps(&after[key], value)),
-        Value::Array(items) => items
-            .iter()
-            .enumerate()
-            .all(|(index, item)| keeps(&after[index], item)),
+        Value::Object(fields) => {
+            fields.iter().all(|(key, value)| key == "windowsOptions" || keeps(&after[key], value))
+        }
+        Value::Array(items) => {
+            items.iter().enumerate().all(|(index, item)| keeps(&after[index], item))
+        }
         Value::Null => true,
         _ => after == before,
     }
@@ -137,13 +108,8 @@ fn patches_harm_no_generated_pod() {
         ("restricted", "v1.18"),
     ] {
         let trial = Trial::new(level, version);
-        let patched = (0..80)
-            .filter(|_| trial.run(&generator.placed_pod()))
-            .count();
-        assert!(
-            patched >= 15,
-            "{level}:{version} patched only {patched} pods"
-        );
+        let patched = (0..80).filter(|_| trial.run(&generator.placed_pod())).count();
+        assert!(patched >= 15, "{level}:{version} patched only {patched} pods");
     }
 }
 

@@ -12,16 +12,12 @@ use crate::harness::api::items;
 pub fn pods(filter: &str) -> Option<Vec<Value>> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/corpus");
     let Ok(entries) = folder.read_dir() else {
-        assert!(
-            std::env::var("CI").as_deref() != Ok("true"),
-            "{folder:?} is missing"
-        );
+        assert!(std::env::var("CI").as_deref() != Ok("true"), "{folder:?} is missing");
         eprintln!("skipped: {folder:?} is missing");
         return None;
     };
-    let mut files: Vec<_> = entries
-        .map(|entry| entry.unwrap().path().display().to_string())
-        .collect();
+    let mut files: Vec<_> =
+        entries.map(|entry| entry.unwrap().path().display().to_string()).collect();
     files.retain(|file| file.ends_with(".yaml") && file.contains(filter));
     files.sort();
 
@@ -36,17 +32,9 @@ pub fn pods(filter: &str) -> Option<Vec<Value>> {
         &files.join(","),
     ]);
     let output = kubectl.output().unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let objects = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>();
-    Some(
-        objects
-            .filter_map(|object| pod_of(&object.unwrap()))
-            .collect(),
-    )
+    Some(objects.filter_map(|object| pod_of(&object.unwrap())).collect())
 }
 
 /// The object's pod, less its references to objects that the test cluster lacks.

@@ -5,20 +5,10 @@ use serde_json::{Value, json};
 use super::objects::{container, merged, pod, restricted_context, token_volume};
 
 pub const CONTAINER_NAMES: [&str; 5] = ["web", "agent", "z-init", "b2", "b10"];
-pub const IMAGES: [&str; 3] = [
-    "registry.example/app:1",
-    "registry.example/app-debug:1",
-    "registry.example/proxy:2",
-];
-pub const CAPABILITIES: [&str; 7] = [
-    "NET_BIND_SERVICE",
-    "CHOWN",
-    "NET_RAW",
-    "NET_ADMIN",
-    "SYS_ADMIN",
-    "CAP_KILL",
-    "ALL",
-];
+pub const IMAGES: [&str; 3] =
+    ["registry.example/app:1", "registry.example/app-debug:1", "registry.example/proxy:2"];
+pub const CAPABILITIES: [&str; 7] =
+    ["NET_BIND_SERVICE", "CHOWN", "NET_RAW", "NET_ADMIN", "SYS_ADMIN", "CAP_KILL", "ALL"];
 pub const HOST_PATHS: [&str; 3] = ["/var/log", "/var/logs", "/"];
 pub const SYSCTLS: [&str; 9] = [
     "kernel.shm_rmid_forced",
@@ -43,10 +33,7 @@ impl Generator {
     pub fn seeded() -> Self {
         let seed = std::env::var("PLIMSOLL_SEED").map_or(1, |seed| seed.parse().expect("a number"));
         eprintln!("PLIMSOLL_SEED={seed}");
-        Self {
-            rng: fastrand::Rng::with_seed(seed),
-            oddness: 0.0,
-        }
+        Self { rng: fastrand::Rng::with_seed(seed), oddness: 0.0 }
     }
 
     pub fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
@@ -77,11 +64,7 @@ impl Generator {
     /// A pod that only Pod Security can object to: it has no error of operating system.
     pub fn pod(&mut self) -> Value {
         self.oddness = self.pick(&[0.02, 0.06, 0.15, 0.35]);
-        if self.rng.u8(..8) == 0 {
-            self.windows_pod()
-        } else {
-            self.linux_pod()
-        }
+        if self.rng.u8(..8) == 0 { self.windows_pod() } else { self.linux_pod() }
     }
 
     /// A pod with any evidence of an operating system, and fields that may not suit it.
@@ -105,11 +88,7 @@ impl Generator {
     fn windows_pod(&mut self) -> Value {
         let mut spec =
             json!({"os": {"name": "windows"}, "securityContext": {"runAsNonRoot": true}});
-        self.vary(
-            &mut spec["securityContext"],
-            "runAsNonRoot",
-            json!([false, null]),
-        );
+        self.vary(&mut spec["securityContext"], "runAsNonRoot", json!([false, null]));
         let host_process = json!({"windowsOptions": {"hostProcess": true}});
         let mut context = json!({});
         if self.rng.u8(..3) == 0 {
@@ -147,9 +126,7 @@ impl Generator {
                 self.several(&SYSCTLS).into_iter().map(sysctl).collect();
         }
         let hardened = self.rng.u8(..3) > 0;
-        self.fill(&mut spec, |this| {
-            this.container_context(hardened, user_namespace)
-        });
+        self.fill(&mut spec, |this| this.container_context(hardened, user_namespace));
         let annotations = self.legacy_annotations(&spec);
         merged(pod(spec), json!({"metadata": {"annotations": annotations}}))
     }
@@ -184,17 +161,9 @@ impl Generator {
     }
 
     fn container_context(&mut self, hardened: bool, user_namespace: bool) -> Value {
-        let mut context = if hardened {
-            restricted_context()
-        } else {
-            json!({})
-        };
+        let mut context = if hardened { restricted_context() } else { json!({}) };
         self.vary_common_fields(&mut context);
-        self.vary(
-            &mut context,
-            "allowPrivilegeEscalation",
-            json!([true, false, null]),
-        );
+        self.vary(&mut context, "allowPrivilegeEscalation", json!([true, false, null]));
         self.vary(&mut context, "privileged", json!([true, true, false]));
         if context["privileged"] == true {
             context["allowPrivilegeEscalation"] = self.pick(&[Value::Null, json!(true)]);
@@ -251,11 +220,7 @@ impl Generator {
         );
         let probe = self.pick(&["livenessProbe", "readinessProbe", "startupProbe"]);
         self.vary(container, probe, json!([http, tcp]));
-        self.vary(
-            container,
-            "lifecycle",
-            json!([null, {"postStart": http}, {"preStop": tcp}]),
-        );
+        self.vary(container, "lifecycle", json!([null, {"postStart": http}, {"preStop": tcp}]));
     }
 
     fn volumes(&mut self) -> Vec<Value> {
@@ -278,11 +243,7 @@ impl Generator {
             json!({"name": "flex", "flexVolume": {"driver": "example/flex"}}),
             json!({"name": "repo", "gitRepo": {"repository": "https://git.example/r"}}),
         ];
-        let mut volumes = if self.rng.bool() {
-            self.several(&harmless)
-        } else {
-            Vec::new()
-        };
+        let mut volumes = if self.rng.bool() { self.several(&harmless) } else { Vec::new() };
         if self.odd() {
             volumes.extend(self.several(&forbidden));
         }
@@ -304,23 +265,13 @@ impl Generator {
         for container in spec["containers"].as_array().unwrap() {
             let name = container["name"].as_str().unwrap();
             for (field, prefix) in [
-                (
-                    "seccompProfile",
-                    "container.seccomp.security.alpha.kubernetes.io",
-                ),
-                (
-                    "appArmorProfile",
-                    "container.apparmor.security.beta.kubernetes.io",
-                ),
+                ("seccompProfile", "container.seccomp.security.alpha.kubernetes.io"),
+                ("appArmorProfile", "container.apparmor.security.beta.kubernetes.io"),
             ] {
                 if container["securityContext"][field].is_null()
                     && spec["securityContext"][field].is_null()
                 {
-                    self.vary(
-                        &mut annotations,
-                        &format!("{prefix}/{name}"),
-                        profiles.clone(),
-                    );
+                    self.vary(&mut annotations, &format!("{prefix}/{name}"), profiles.clone());
                 }
             }
         }

@@ -16,17 +16,11 @@ pub fn assert_mentions(text: &str, parts: &[&str]) {
 /// The warning that contains each of `parts`.
 #[track_caller]
 pub fn warning_with<'a>(warnings: &'a [String], parts: &[&str]) -> &'a str {
-    let found = warnings
-        .iter()
-        .find(|warning| parts.iter().all(|part| warning.contains(part)));
+    let found = warnings.iter().find(|warning| parts.iter().all(|part| warning.contains(part)));
     found.unwrap_or_else(|| panic!("no warning has {parts:?}: {warnings:#?}"))
 }
 
 /// The warnings that the built-in would give too, without those about operating systems and patches.
 pub fn violations(warnings: &[String]) -> Vec<&str> {
-    warnings
-        .iter()
-        .map(String::as_str)
-        .filter(|text| text.starts_with("would violate"))
-        .collect()
+    warnings.iter().map(String::as_str).filter(|text| text.starts_with("would violate")).collect()
 }

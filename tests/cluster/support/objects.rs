@@ -69,10 +69,7 @@ pub fn token_volume() -> Value {
 pub fn workload(kind: &str, pod: &Value) -> Value {
     let labels = json!({"app": "w"});
     let mut template = json!({"metadata": pod["metadata"], "spec": pod["spec"]});
-    template = merged(
-        template,
-        json!({"metadata": {"name": null, "labels": labels}}),
-    );
+    template = merged(template, json!({"metadata": {"name": null, "labels": labels}}));
     if kind.ends_with("Job") {
         template["spec"]["restartPolicy"] = json!("Never");
     }
@@ -82,20 +79,14 @@ pub fn workload(kind: &str, pod: &Value) -> Value {
         "Job" => ("batch/v1", json!({"spec": {"template": template}})),
         "CronJob" => {
             let job = json!({"spec": {"template": template}});
-            (
-                "batch/v1",
-                json!({"spec": {"schedule": "0 0 * * *", "jobTemplate": job}}),
-            )
+            ("batch/v1", json!({"spec": {"schedule": "0 0 * * *", "jobTemplate": job}}))
         }
         _ => (
             "apps/v1",
             json!({"spec": {"selector": {"matchLabels": labels}, "template": template}}),
         ),
     };
-    merged(
-        body,
-        json!({"apiVersion": version, "kind": kind, "metadata": {"name": "w"}}),
-    )
+    merged(body, json!({"apiVersion": version, "kind": kind, "metadata": {"name": "w"}}))
 }
 
 pub fn namespace(name: &str, labels: Value) -> Value {
@@ -141,11 +132,7 @@ pub fn patch_of(response: &Value) -> json_patch::Patch {
 /// A field of the security context that the named container runs with.
 pub fn effective<'a>(pod: &'a Value, container: &str, field: &str) -> &'a Value {
     let own = &container_of(pod, container)["securityContext"][field];
-    if own.is_null() {
-        &pod["spec"]["securityContext"][field]
-    } else {
-        own
-    }
+    if own.is_null() { &pod["spec"]["securityContext"][field] } else { own }
 }
 
 #[track_caller]

@@ -53,14 +53,8 @@ impl Site {
     pub fn with(serve: Serve, adjust: impl FnOnce(Webhooks) -> Webhooks) -> Self {
         let prefix = unique("site");
         let server = serve.start();
-        let webhooks = adjust(Webhooks::plimsoll(&server))
-            .only_for(&prefix)
-            .register(api());
-        Self {
-            _webhooks: webhooks,
-            server,
-            prefix,
-        }
+        let webhooks = adjust(Webhooks::plimsoll(&server)).only_for(&prefix).register(api());
+        Self { _webhooks: webhooks, server, prefix }
     }
 
     pub fn name(&self) -> String {
@@ -98,10 +92,7 @@ impl Namespace {
 
     /// A namespace that no webhook is called for.
     pub fn built_in(level: &str) -> Self {
-        Self::new(
-            unique("built-in"),
-            json!({"pod-security.kubernetes.io/enforce": level}),
-        )
+        Self::new(unique("built-in"), json!({"pod-security.kubernetes.io/enforce": level}))
     }
 
     pub fn path(&self) -> String {
@@ -148,9 +139,7 @@ pub fn node(os: &str, labels: Value) -> String {
     let name = unique(os);
     let labels = merged(json!({"kubernetes.io/os": os}), labels);
     let metadata = json!({"name": name, "labels": labels});
-    api()
-        .create(&json!({"apiVersion": "v1", "kind": "Node", "metadata": metadata}))
-        .ok();
+    api().create(&json!({"apiVersion": "v1", "kind": "Node", "metadata": metadata})).ok();
     name
 }
 
