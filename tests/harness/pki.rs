@@ -22,7 +22,6 @@ static AUTHORITY: LazyLock<CertifiedIssuer<'static, KeyPair>> = LazyLock::new(||
     reason = "the server is built on ring, and a second provider would be linked into it too"
 )]
 pub fn provider() -> Arc<rustls::crypto::CryptoProvider> {
-    #[expect(deprecated, reason = "the provider that the server links")]
     Arc::new(rustls::crypto::ring::default_provider())
 }
 
