@@ -15,6 +15,7 @@ mod pod;
 mod report;
 mod server;
 mod standard;
+mod survey;
 mod tls;
 mod token;
 mod verdict;

@@ -13,6 +13,6 @@ pub mod tokens;
 mod warnings;
 pub mod workloads;
 
-pub use assess::{Assessment, assess, produce};
+pub use assess::{assess, produce};
 pub use reply::{Outcome, Reply, Use, shortened};
 pub use request::{NotAReview, Operation, Request, Resource, User};

@@ -20,7 +20,8 @@ pub struct PolicyArgs {
     #[arg(long, value_name = "LEVEL[:VERSION]")]
     pub level: Option<Standard>,
 
-    /// The cluster's Kubernetes version, which is what `latest` means [default: the newest known]
+    /// The cluster's Kubernetes version, which is what `latest` means [default: the
+    /// cluster's if one is read, else the newest known]
     #[arg(long, value_name = "v1.N")]
     pub kube_version: Option<Release>,
 
@@ -76,7 +77,11 @@ impl Context {
 }
 
 pub fn read_config(path: Option<&Path>) -> Result<Config, manifest::Error> {
-    match path.map(manifest::read_single).transpose()?.flatten() {
+    config_of(path.map(manifest::read_single).transpose()?.flatten())
+}
+
+pub fn config_of(file: Option<Object>) -> Result<Config, manifest::Error> {
+    match file {
         Some(file) => Config::from_value(&file.value).map_err(|error| located(&file, &error)),
         None => Ok(Config::default()),
     }

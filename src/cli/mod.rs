@@ -5,10 +5,15 @@ mod completions;
 mod context;
 mod crd;
 mod diagnose;
+mod estate;
+mod exemptions;
 mod explain;
 mod fix;
 mod inputs;
+mod live;
 mod output;
+mod recommend;
+mod scan;
 mod self_test;
 mod serve;
 mod standalone;
@@ -33,6 +38,9 @@ enum Command {
     Serve(Box<serve::Args>),
     Check(check::Args),
     Fix(fix::Args),
+    Scan(scan::Args),
+    Recommend(recommend::Args),
+    Exemptions(exemptions::Args),
     Explain(explain::Args),
     Crd(crd::Args),
     Completions(completions::Args),
@@ -53,6 +61,9 @@ pub fn run() -> ExitCode {
         Command::Serve(args) => serve::run(*args),
         Command::Check(args) => check::run(args),
         Command::Fix(args) => fix::run(args),
+        Command::Scan(args) => scan::run(args),
+        Command::Recommend(args) => recommend::run(args),
+        Command::Exemptions(args) => exemptions::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Crd(args) => crd::run(args),
         Command::Completions(args) => completions::run(args),

@@ -32,10 +32,6 @@ pub async fn configure(
     }
 }
 
-pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> anyhow::Result<Client> {
-    from_config(configure(kubeconfig, context).await?)
-}
-
 pub fn from_config(config: kube::Config) -> anyhow::Result<Client> {
     Client::try_from(config).context("cannot make a client from the kubeconfig")
 }

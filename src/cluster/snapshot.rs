@@ -194,6 +194,11 @@ impl Snapshot {
         })
     }
 
+    /// Unreadable ones too.
+    pub fn exemption_names(&self) -> Vec<String> {
+        self.exemptions.read().keys().cloned().collect()
+    }
+
     pub fn unreadable_exemptions(&self) -> usize {
         self.exemptions.read().values().filter(|it| it.is_none()).count()
     }

@@ -55,6 +55,12 @@ impl Exemptions {
         self.positions_in(namespace).into_iter().map(|position| self.at(position)).collect()
     }
 
+    /// Those that match the namespace, and one more.
+    pub fn extended(&self, namespace: &Namespace, more: Option<Exemption>) -> Self {
+        let own = self.positions_in(namespace).into_iter().map(|at| self.all[at].clone());
+        own.chain(more.map(Arc::new)).collect()
+    }
+
     pub fn at(&self, position: usize) -> &Exemption {
         &self.all[position]
     }

@@ -17,7 +17,7 @@ pub use index::Exemptions;
 pub use miss::near_misses;
 pub use shadow::Shadow;
 pub use spec::Spec;
-pub use value::split_image;
+pub use value::can_name;
 
 use crate::checks::{Control, Finding};
 use crate::pod::{Pod, Unreadable};

@@ -26,6 +26,11 @@ pub fn validate(control: &Control, value: &str) -> Result<(), String> {
     if is_valid { Ok(()) } else { Err(format!("is not {wanted}")) }
 }
 
+/// Whether an entry that the CRD takes can list this value of a finding.
+pub fn can_name(control: &Control, value: &str) -> bool {
+    value.chars().count() <= 256 && validate(control, value).is_ok()
+}
+
 pub fn validate_image(image: &str) -> Result<(), String> {
     match is_word(image) && !image.contains('?') && !image.ends_with('/') {
         true => Ok(()),
@@ -76,7 +81,7 @@ pub fn path_matches(allowed: &str, path: &str, or_below: bool, pod_is_windows: b
 }
 
 /// An image's repository, and its `:tag` and `@digest` if any.
-pub fn split_image(image: &str) -> (&str, &str) {
+fn split_image(image: &str) -> (&str, &str) {
     let name_starts = image.rfind('/').map_or(0, |slash| slash + 1);
     let version_starts = image[name_starts..].find([':', '@']).map(|offset| name_starts + offset);
     image.split_at(version_starts.unwrap_or(image.len()))

@@ -29,6 +29,6 @@ mod yaml;
 pub use error::Error;
 pub use layout::{Position, Span};
 pub use object::Object;
-pub use source::{Source, read_single};
+pub use source::{Source, read_single, single_in};
 pub use stream::objects_in;
 pub use text::{Lines, Text};

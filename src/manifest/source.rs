@@ -117,9 +117,14 @@ impl Source {
 
 /// Reads a file of at most one document, such as the configuration. A key given twice is an error.
 pub fn read_single(path: &Path) -> Result<Option<Object>, Error> {
-    let name: Arc<str> = path.to_string_lossy().into();
-    let file = File::open(path).map_err(|error| Error::of_file(&name, error))?;
-    stream::single(&name, &mut decoded(file)).map_err(|fault| fault.in_file(&name))
+    let name = path.to_string_lossy();
+    single_in(&name, File::open(path).map_err(|error| Error::of_file(&name, error))?)
+}
+
+/// As [`read_single`], from elsewhere than a file.
+pub fn single_in(name: &str, bytes: impl Read) -> Result<Option<Object>, Error> {
+    let name: Arc<str> = name.into();
+    stream::single(&name, &mut decoded(bytes)).map_err(|fault| fault.in_file(&name))
 }
 
 /// UTF-8, or the UTF-16 that a byte-order mark announces.

@@ -2,6 +2,13 @@
 
 use std::borrow::Cow;
 
+use clap::builder::styling::{AnsiColor, Style};
+
+pub const BOLD: Style = Style::new().bold();
+pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
+pub const BAD: Style = AnsiColor::Red.on_default();
+
 /// Escapes whatever a terminal or a log viewer would obey instead of showing: control characters,
 /// line breaks among them, and the marks that reorder text.
 pub fn printable(text: &str) -> Cow<'_, str> {

@@ -129,6 +129,11 @@ impl Standard {
         self.level == Level::Privileged
     }
 
+    /// As `--level` takes it: without a version that goes without saying.
+    pub fn brief(self) -> String {
+        if self.version == Version::Latest { self.level.to_string() } else { self.to_string() }
+    }
+
     /// Whether going from `self` to `new` gives up a level or a version.
     pub fn drops_to(self, new: Self, release: Release) -> bool {
         new.level < self.level

@@ -1,0 +1,173 @@
+//! Reads a cluster once, a page at a time, for the commands that survey it.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Context;
+use kube::Client;
+use kube::api::ListParams;
+use kube::core::{ApiResource, GroupVersionKind, Request, Status};
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use tokio::runtime::Runtime;
+
+use super::client;
+use crate::pod::WorkloadKind;
+use crate::standard::Release;
+
+/// The API server gives up on a request after one minute.
+const PATIENCE: Duration = Duration::from_secs(75);
+const FIRST_PATIENCE: Duration = Duration::from_secs(20);
+/// How often in a row a list may expire without having got any further.
+const MOST_EXPIRIES: usize = 5;
+
+pub struct Inventory {
+    client: Client,
+    runtime: Runtime,
+    page: u32,
+    pub server: String,
+    pub release: Release,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    #[error("not allowed")]
+    Forbidden,
+    #[error("not found")]
+    Missing,
+    /// With the token that continues from the same place in a newer list, if there is one.
+    #[error("the list keeps expiring; try a larger --chunk-size")]
+    Expired(Option<String>),
+    #[error("{0}")]
+    Other(String),
+}
+
+#[derive(Deserialize)]
+struct Page<'a> {
+    metadata: Value,
+    /// Parsed one by one: a tree takes ten times the room of its text.
+    #[serde(borrow)]
+    items: Option<Vec<&'a RawValue>>,
+}
+
+impl Inventory {
+    pub fn connect(
+        kubeconfig: Option<&Path>,
+        context: Option<&str>,
+        page: u32,
+    ) -> anyhow::Result<Self> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let (client, server, release) = runtime.block_on(async {
+            let config = client::configure(kubeconfig, context).await?;
+            let server = config.cluster_url.to_string().trim_end_matches('/').to_owned();
+            let client = client::from_config(config)?;
+            let release = tokio::time::timeout(FIRST_PATIENCE, client::release(&client)).await;
+            let release = release.context("no answer in time").flatten().map_err(|error| {
+                anyhow::anyhow!("cannot read the cluster at {server}: {}", error.root_cause())
+            })?;
+            anyhow::Ok((client, server, release))
+        })?;
+        Ok(Self { client, runtime, page, server, release })
+    }
+
+    /// The namespace of the kubeconfig's context.
+    pub fn own_namespace(&self) -> &str {
+        self.client.default_namespace()
+    }
+
+    pub fn get(
+        &self,
+        resource: &ApiResource,
+        namespace: Option<&str>,
+        name: &str,
+    ) -> Result<Value, Failure> {
+        let request = collection(resource, namespace).get(name, &Default::default());
+        serde_json::from_str(&self.send(request)?).map_err(other)
+    }
+
+    /// Visits each object once, and keeps none.
+    pub fn list(
+        &self,
+        resource: &ApiResource,
+        namespace: Option<&str>,
+        selector: Option<&str>,
+        mut visit: impl FnMut(&Value),
+    ) -> Result<(), Failure> {
+        let collection = collection(resource, namespace);
+        let mut params = ListParams::default().limit(self.page);
+        params.label_selector = selector.map(str::to_owned);
+        let (mut last, mut expiries) = (String::new(), 0);
+        loop {
+            let text = match self.send(collection.list(&params)) {
+                Err(Failure::Expired(token)) if expiries < MOST_EXPIRIES => {
+                    (params.continue_token, expiries) = (token, expiries + 1);
+                    continue;
+                }
+                sent => sent?,
+            };
+            let page: Page = serde_json::from_str(&text).map_err(other)?;
+            for item in page.items.unwrap_or_default() {
+                let object = typed(resource, item)?;
+                // Lists come in order of key, so one that starts over can skip what was seen.
+                let key = key_of(&object);
+                if expiries == 0 || key > last {
+                    (last, expiries) = (key, 0);
+                    visit(&object);
+                }
+            }
+            match page.metadata["continue"].as_str() {
+                None | Some("") => return Ok(()),
+                Some(token) => params.continue_token = Some(token.to_owned()),
+            }
+        }
+    }
+
+    fn send(
+        &self,
+        request: Result<hyper::Request<Vec<u8>>, kube::core::request::Error>,
+    ) -> Result<String, Failure> {
+        let answer = self.client.request_text(request.map_err(other)?);
+        match self.runtime.block_on(async { tokio::time::timeout(PATIENCE, answer).await }) {
+            Ok(Ok(text)) => Ok(text),
+            Ok(Err(kube::Error::Api(status))) => Err(refusal(*status)),
+            Ok(Err(error)) => Err(other(anyhow::Error::from(error).root_cause())),
+            Err(_) => Err(other("the API server gave no answer in time")),
+        }
+    }
+}
+
+fn refusal(status: Status) -> Failure {
+    match status.code {
+        403 => Failure::Forbidden,
+        404 => Failure::Missing,
+        410 => Failure::Expired(status.metadata.and_then(|it| it.continue_)),
+        _ => Failure::Other(status.message),
+    }
+}
+
+fn other(cause: impl std::fmt::Display) -> Failure {
+    Failure::Other(cause.to_string())
+}
+
+/// The items of a list do not name their kind.
+fn typed(resource: &ApiResource, item: &RawValue) -> Result<Value, Failure> {
+    let mut object: serde_json::Map<_, _> = serde_json::from_str(item.get()).map_err(other)?;
+    object.insert("apiVersion".into(), resource.api_version.as_str().into());
+    object.insert("kind".into(), resource.kind.as_str().into());
+    Ok(object.into())
+}
+
+fn key_of(object: &Value) -> String {
+    let part = |key| object["metadata"][key].as_str().unwrap_or_default();
+    format!("{}/{}", part("namespace"), part("name"))
+}
+
+fn collection(resource: &ApiResource, namespace: Option<&str>) -> Request {
+    Request::new(<kube::core::DynamicObject as kube::Resource>::url_path(resource, namespace))
+}
+
+pub fn workload_resource(kind: WorkloadKind) -> ApiResource {
+    let typed = GroupVersionKind::gvk(kind.group(), "v1", kind.name());
+    ApiResource::from_gvk_with_plural(&typed, kind.resource())
+}

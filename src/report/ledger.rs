@@ -1,0 +1,144 @@
+//! The formats of `plimsoll exemptions`.
+
+use std::io::{self, Write};
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::terminal::{BAD, BOLD, DOUBTFUL, GOOD, printable};
+use super::{counted, granted, table};
+use crate::exemption::spec::{Allow, Match, Selector};
+use crate::survey::ledger::{Coarse, Escape, Fine, Grant, Ledger, State};
+
+pub fn json(ledger: &Ledger, out: &mut dyn Write) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, ledger)?;
+    writeln!(out)
+}
+
+pub fn text(ledger: &Ledger, now: Timestamp, out: &mut dyn Write) -> io::Result<()> {
+    ledger.exemptions.iter().try_for_each(|fine| exemption(fine, now, out))?;
+    if !ledger.namespaces.is_empty() {
+        let header = ["NAMESPACE", "ENFORCE", "OPEN BECAUSE", "AGE", "LOWERED BY", "REASON"];
+        table::write(header, ledger.namespaces.iter().map(|it| row(it, now)), out)?;
+        writeln!(out)?;
+    }
+    for (what, names) in [("users", &ledger.usernames), ("RuntimeClasses", &ledger.runtime_classes)]
+    {
+        if !names.is_empty() {
+            writeln!(out, "Statically exempt {what}: {}\n", printable(&names.join(", ")))?;
+        }
+    }
+    summary(ledger, out)
+}
+
+fn exemption(fine: &Fine, now: Timestamp, out: &mut dyn Write) -> io::Result<()> {
+    let (style, state) = match fine.state {
+        State::Active => (GOOD, "active"),
+        State::Expiring => (DOUBTFUL, "expiring"),
+        State::Expired => (BAD, "expired"),
+        State::Unreadable => (BAD, "unreadable, so it grants nothing"),
+    };
+    writeln!(out, "{BOLD}{}{BOLD:#}  {style}{state}{style:#}", printable(&fine.name))?;
+    let dated = |at: Timestamp| format!("{} ({})", at.strftime("%Y-%m-%d"), relative(at, now));
+    let used = |at| format!("{}, last {}", counted(fine.uses as usize, "time"), relative(at, now));
+    let lines = [
+        ("error", fine.error.clone()),
+        ("reason", Some(fine.reason.clone())),
+        ("owner", Some(fine.owner.clone())),
+        ("link", fine.link.clone()),
+        ("created", fine.created.map(dated)),
+        ("expires", Some(fine.expires.map_or("never".into(), dated))),
+        ("used", fine.last_used.map(used).or(fine.created.map(|_| "never".into()))),
+        ("matches", Match::deserialize(&fine.scope).ok().map(matched)),
+    ];
+    let shadows = fine.shadowed.iter().map(|cure| ("shadowed", Some(cure.clone())));
+    for (term, value) in lines.into_iter().chain(shadows) {
+        if let Some(value) = value {
+            writeln!(out, "  {term:<9} {}", printable(&value))?;
+        }
+    }
+    for (index, grant) in fine.grants.iter().enumerate() {
+        writeln!(out, "  {:<9} {}", if index == 0 { "allows" } else { "" }, allowed(grant))?;
+    }
+    writeln!(out)
+}
+
+fn matched(scope: Match) -> String {
+    let named = |noun, names: Option<Vec<String>>| Some(format!("{noun} {}", names?.join(", ")));
+    let labelled = |noun, selector: Option<Selector>| {
+        let terms = selector.filter(|it| !it.is_empty())?.terms().collect::<Vec<_>>();
+        Some(format!("{noun} with {}", terms.join(",")))
+    };
+    let parts = [
+        named("namespace", scope.namespaces),
+        labelled("namespaces", scope.namespace_selector),
+        named("service account", scope.service_accounts),
+        labelled("pods", scope.pod_selector),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+}
+
+fn allowed(grant: &Grant) -> String {
+    let entry = Allow { values: grant.value.clone().map(|it| vec![it]), ..grant.entry.clone() };
+    let need = match grant.needed {
+        Some(true) => format!("needed by {}", counted(grant.workloads, "workload")),
+        Some(false) => format!("{BAD}NOT NEEDED{BAD:#}"),
+        None => format!("{DOUBTFUL}need unknown{DOUBTFUL:#}"),
+    };
+    format!("{}  [{need}]", printable(&granted(&entry)))
+}
+
+fn row(Coarse { name, enforce, escapes, record }: &Coarse, now: Timestamp) -> [String; 6] {
+    let because = |escape: &Escape| match (escape, &record.lowered_from) {
+        (Escape::Privileged, _) => "labelled privileged".to_owned(),
+        (Escape::PrivilegedByDefault, _) => "no label".into(),
+        (Escape::Lowered, Some(from)) => format!("lowered from {from}"),
+        (Escape::Lowered, None) => "lowered".into(),
+        (Escape::StaticallyExempt, _) => "statically exempt".into(),
+        (Escape::WebhookExcluded, _) => "excluded from the webhook".into(),
+    };
+    let cells = [
+        Some(name.clone()),
+        Some(enforce.trim_end_matches(":latest").to_owned()),
+        Some(escapes.iter().map(because).collect::<Vec<_>>().join(", ")),
+        record.lowered_at.or(record.created).map(|since| span(since, now)),
+        record.lowered_by.clone(),
+        record.reason.clone(),
+    ];
+    cells.map(|cell| printable(cell.as_deref().unwrap_or("-")).into_owned())
+}
+
+fn summary(ledger: &Ledger, out: &mut dyn Write) -> io::Result<()> {
+    let count =
+        |wanted: &dyn Fn(&Fine) -> bool| ledger.exemptions.iter().filter(|it| wanted(it)).count();
+    let tallies = [
+        (count(&|it| it.state == State::Expired), "expired"),
+        (count(&|it| it.state == State::Expiring), "expiring within 14 days"),
+        (count(&|it| it.expires.is_none()), "with no end date"),
+        (count(&|it| !it.shadowed.is_empty()), "shadowed"),
+        (count(&|it| it.state == State::Unreadable), "unreadable"),
+    ];
+    write!(out, "{}", counted(ledger.exemptions.len(), "exemption"))?;
+    for (count, what) in tallies.into_iter().filter(|(count, _)| *count > 0) {
+        write!(out, ", {count} {what}")?;
+    }
+    let grants = || ledger.exemptions.iter().flat_map(|it| &it.grants);
+    if grants().next().is_some() {
+        let idle = grants().filter(|it| it.needed == Some(false)).count();
+        write!(out, ". {idle} of {} not needed", counted(grants().count(), "granted value"))?;
+    }
+    writeln!(out, ". {} open as a whole or lowered.", counted(ledger.namespaces.len(), "namespace"))
+}
+
+fn relative(at: Timestamp, now: Timestamp) -> String {
+    if at > now { format!("in {}", span(now, at)) } else { format!("{} ago", span(at, now)) }
+}
+
+/// In its largest unit, as kubectl shows an age.
+fn span(from: Timestamp, to: Timestamp) -> String {
+    let seconds = to.duration_since(from).as_secs().max(0);
+    let units = [(86_400, 'd'), (3_600, 'h'), (60, 'm')];
+    let (length, unit) =
+        units.into_iter().find(|(length, _)| seconds >= *length).unwrap_or((1, 's'));
+    format!("{}{unit}", seconds / length)
+}

@@ -1,0 +1,169 @@
+//! One page that needs no other file. Without its script it lacks only the filter.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use super::{SHADOWED, blockers, blocking, upcoming};
+use crate::report::terminal::printable;
+use crate::report::{counted, granted};
+use crate::survey::readiness::{Readiness, Survey};
+use crate::survey::{Group, Status, Summary, entries};
+
+const MOST_BLOCKERS: usize = 8;
+
+pub fn write(survey: &Survey, out: &mut dyn Write) -> io::Result<()> {
+    write!(
+        out,
+        r#"<!DOCTYPE html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
+<title>Pod Security readiness</title>
+<style>
+{style}</style>
+<h1>Pod Security readiness</h1>
+<p class="muted">{source} · Kubernetes {release} · {time} · plimsoll {version}</p>
+"#,
+        style = include_str!("page.css"),
+        source = text(&survey.reading.source),
+        release = survey.release,
+        time = survey.now.strftime("%Y-%m-%d %H:%M UTC"),
+        version = env!("CARGO_PKG_VERSION"),
+    )?;
+    let reading = &survey.reading;
+    for (class, lines) in [("error", &reading.errors), ("warning", &reading.warnings)] {
+        for line in lines {
+            writeln!(out, r#"<p class="notice {class}"><b>{class}:</b> {}</p>"#, text(line))?;
+        }
+    }
+    writeln!(out, r#"<div class="cards">"#)?;
+    readiness(survey, out)?;
+    commonest(survey, out)?;
+    writeln!(out, "</div>")?;
+    table(survey, out)?;
+    writeln!(out, "<script>\n{}</script>\n</html>", include_str!("page.js"))
+}
+
+/// Whatever came from a manifest or a cluster goes through this.
+fn text(value: impl Display) -> String {
+    quick_xml::escape::escape(printable(&value.to_string())).into_owned()
+}
+
+fn readiness(survey: &Survey, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, r#"<section class="card"><h2>Readiness</h2>"#)?;
+    chart("namespace", &survey.namespaces.iter().map(|it| it.status).collect::<Vec<_>>(), out)?;
+    chart("workload", &survey.workloads().map(|(_, it)| it.found.status).collect::<Vec<_>>(), out)?;
+    writeln!(out, "</section>")
+}
+
+fn chart(noun: &str, statuses: &[Status], out: &mut dyn Write) -> io::Result<()> {
+    let count = |status| (status, statuses.iter().filter(|it| **it == status).count());
+    let counts: Vec<_> = Status::ALL.into_iter().map(count).filter(|it| it.1 > 0).collect();
+    let ready = statuses.iter().filter(|it| **it <= Status::ReadyWithPatches).count();
+    let all = counted(statuses.len(), noun);
+    write!(out, r#"<p class="figure"><b>{ready}</b> of {all} ready</p><div class="stack">"#)?;
+    for (status, count) in &counts {
+        write!(out, r#"<span class="{}" style="flex-grow:{count}"></span>"#, status.name())?;
+    }
+    write!(out, r#"</div><ul class="legend">"#)?;
+    for (status, count) in &counts {
+        write!(out, r#"<li class="{}">{} <b>{count}</b></li>"#, status.name(), status.words())?;
+    }
+    writeln!(out, "</ul>")
+}
+
+fn commonest(survey: &Survey, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, r#"<section class="card"><h2>Commonest blockers, in workloads</h2>"#)?;
+    let blockers = blockers(survey);
+    let Some(&(_, most)) = blockers.first() else {
+        return writeln!(out, r#"<p class="muted">No control blocks a workload.</p></section>"#);
+    };
+    for (control, count) in blockers.into_iter().take(MOST_BLOCKERS) {
+        writeln!(
+            out,
+            r#"<button class="blocker" value="{control}"><code>{control}</code><span><i style="width:{}%"></i></span><b>{count}</b></button>"#,
+            count * 100 / most
+        )?;
+    }
+    writeln!(out, "</section>")
+}
+
+fn table(survey: &Survey, out: &mut dyn Write) -> io::Result<()> {
+    let option = |it: Status| format!(r#"<option value="{}">{}</option>"#, it.name(), it.words());
+    write!(
+        out,
+        r#"<section class="card"><h2>Workloads by namespace</h2>
+<div class="filter" hidden>
+<input id="words" type="search" aria-label="Filter" placeholder="Filter by namespace, workload, control or value">
+<select id="status" aria-label="Status"><option value="">any status</option>{}</select>
+<output id="shown" class="muted"></output>
+</div>
+<table>
+<thead><tr><th>Workload</th><th>Pods</th><th>Status</th><th>Details</th></tr></thead>
+"#,
+        Status::ALL.map(option).concat()
+    )?;
+    for namespace in &survey.namespaces {
+        heading(namespace, out)?;
+        namespace.workloads.iter().try_for_each(|group| row(group, out))?;
+        writeln!(out, "</tbody>")?;
+    }
+    writeln!(
+        out,
+        r#"</table></section>
+<p class="muted"><b>Ready</b>: admitted as it is, by existing exemptions too. <b>Ready with patches</b>: admitted once
+plimsoll has filled in safe defaults. <b>Floor</b>: the strictest <code>pod-security.kubernetes.io/enforce</code>
+that the namespace's pods pass unpatched and unexempted.</p>"#
+    )
+}
+
+fn badge(status: Status) -> String {
+    format!(r#"<span class="badge {}">{}</span>"#, status.name(), status.words())
+}
+
+fn heading(namespace: &Readiness, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(
+        out,
+        r#"<tbody><tr class="namespace" data-status="{}"><th>{}</th><td>{}</td><td>{}</td><td>today <b>{}</b> · target <b>{}</b> · floor <b>{}</b>{}</td></tr>"#,
+        namespace.status.name(),
+        text(namespace.name()),
+        namespace.pods(),
+        badge(namespace.status),
+        namespace.enforce.map_or("unknown".into(), |it| it.brief()),
+        namespace.target.brief(),
+        namespace.floor.map_or("unknown", |it| it.name()),
+        namespace.asides().map(|aside| format!(" · {aside}")).collect::<String>(),
+    )
+}
+
+fn row(Group { owner, pods, found }: &Group<Summary>, out: &mut dyn Write) -> io::Result<()> {
+    write!(
+        out,
+        r#"<tr data-status="{}" data-blockers="{}"><td><span class="muted">{}</span> {}</td><td>{pods}</td><td>{}</td><td><dl>"#,
+        found.status.name(),
+        Vec::from_iter(blocking(found)).join(" "),
+        text(&owner.kind),
+        text(&owner.name),
+        badge(found.status),
+    )?;
+    let mut detail = |term: &str, lines: Vec<String>| match lines.is_empty() {
+        true => Ok(()),
+        false => {
+            let lines: String = lines.iter().map(|it| format!("<dd>{}</dd>", text(it))).collect();
+            write!(out, "<dt>{term}</dt>{lines}")
+        }
+    };
+    let listed = |list: String| Vec::from_iter(Some(list).filter(|it| !it.is_empty()));
+    detail("needs", entries(&found.needs).iter().map(granted).collect())?;
+    detail("must fix", found.errors.iter().map(ToString::to_string).collect())?;
+    detail("floor", Vec::from_iter(found.shadowed.then(|| SHADOWED.into())))?;
+    detail("patches", listed(found.patches.join(", ")))?;
+    detail("excused by", listed(found.exemptions.join(", ")))?;
+    detail("exempt", Vec::from_iter(found.exempt.map(|by| format!("by its {by}"))))?;
+    for (version, entries) in upcoming(found) {
+        detail(&format!("from {version}"), entries.iter().map(granted).collect())?;
+    }
+    detail("warnings", found.warnings.iter().map(ToString::to_string).collect())?;
+    writeln!(out, "</dl></td></tr>")
+}

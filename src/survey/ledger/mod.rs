@@ -1,0 +1,205 @@
+//! Every way in which pods escape the standards, and which grants nothing needs any more.
+
+mod coarse;
+mod usage;
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::Value;
+
+pub use coarse::{Coarse, Escape};
+pub use usage::Usage;
+
+use super::subject::text;
+use super::{Reading, Setting};
+use crate::cluster::Kind;
+use crate::exemption::Exemption;
+use crate::exemption::spec::Allow;
+use usage::Needed;
+
+/// The field names here and below are the keys of the JSON format.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Ledger {
+    pub exemptions: Vec<Fine>,
+    pub namespaces: Vec<Coarse>,
+    /// Exempt from everything, by the configuration.
+    pub usernames: Vec<String>,
+    pub runtime_classes: Vec<String>,
+    pub warnings: Vec<String>,
+    pub errors: Vec<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Fine {
+    pub name: String,
+    pub state: State,
+    /// Why it is unreadable.
+    pub error: Option<String>,
+    pub reason: String,
+    pub owner: String,
+    pub link: Option<String>,
+    pub created: Option<Timestamp>,
+    pub expires: Option<Timestamp>,
+    #[serde(rename = "match")]
+    pub scope: Value,
+    pub uses: u64,
+    pub last_used: Option<Timestamp>,
+
+    /// The cure for each namespace whose upstream label overrules it.
+    pub shadowed: Vec<String>,
+    pub grants: Vec<Grant>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum State {
+    Active,
+    Expiring,
+    Expired,
+    Unreadable,
+}
+
+/// One value of an entry, or an entry that has none.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Grant {
+    pub value: Option<String>,
+    /// The entry without its values.
+    #[serde(flatten)]
+    pub entry: Allow,
+    /// Unknown if nothing that was read needs it, but not everything was read.
+    pub needed: Option<bool>,
+    /// The number of workloads that need it.
+    pub workloads: usize,
+}
+
+/// What the ledger shows of objects beyond what verdicts depend on.
+#[derive(Default)]
+pub struct Records {
+    exemptions: BTreeMap<String, Value>,
+    namespaces: BTreeMap<String, coarse::Record>,
+}
+
+impl Records {
+    /// Takes any object.
+    pub fn note(&mut self, object: &Value) {
+        let name = || text(&object["metadata"]["name"]).to_owned();
+        match Kind::of(object) {
+            Some(Kind::Exemption) => _ = self.exemptions.insert(name(), object.clone()),
+            Some(Kind::Namespace) => _ = self.namespaces.insert(name(), coarse::Record::of(object)),
+            _ => {}
+        }
+    }
+}
+
+impl Ledger {
+    pub fn new(reading: &Reading, usage: Usage, setting: Setting) -> Self {
+        let needed = usage.finish();
+        let fine = |object| Fine::new(object, &needed, reading, setting);
+        let exempt = &setting.snapshot.config().exemptions;
+        Self {
+            exemptions: reading.records.exemptions.values().filter_map(fine).collect(),
+            namespaces: coarse::find(reading, setting.snapshot),
+            usernames: exempt.usernames.clone(),
+            runtime_classes: exempt.runtime_classes.clone(),
+            warnings: reading.warnings.clone(),
+            errors: reading.errors.clone(),
+        }
+    }
+}
+
+impl Fine {
+    /// Nothing for an exemption that is for other namespaces than those asked about.
+    fn new(object: &Value, needed: &Needed, reading: &Reading, setting: Setting) -> Option<Self> {
+        let (spec, status) = (&object["spec"], &object["status"]);
+        let mut fine = Self {
+            name: text(&object["metadata"]["name"]).to_owned(),
+            state: State::Unreadable,
+            error: None,
+            reason: text(&spec["reason"]).to_owned(),
+            owner: text(&spec["owner"]).to_owned(),
+            link: spec["link"].as_str().map(str::to_owned),
+            created: time(&object["metadata"]["creationTimestamp"]),
+            expires: time(&spec["expires"]),
+            scope: spec["match"].clone(),
+            uses: status["uses"].as_u64().unwrap_or_default(),
+            last_used: time(&status["lastUsed"]),
+
+            shadowed: Vec::new(),
+            grants: Vec::new(),
+        };
+        match Exemption::from_value(object) {
+            Ok(exemption) if reading.is_filtered && !is_in_sight(&exemption, reading, setting) => {
+                return None;
+            }
+            Ok(exemption) => {
+                fine.state = state(&exemption, setting.now);
+                fine.shadowed = shadows(&exemption, setting);
+                fine.grants = grants(&exemption, needed, is_all_read(&exemption, reading, setting));
+            }
+            Err(error) => fine.error = Some(error.to_string()),
+        }
+        Some(fine)
+    }
+}
+
+fn state(exemption: &Exemption, now: Timestamp) -> State {
+    match exemption.expires_soon(now) {
+        Some(_) => State::Expiring,
+        None if exemption.is_expired(now) => State::Expired,
+        None => State::Active,
+    }
+}
+
+fn shadows(exemption: &Exemption, Setting { snapshot, .. }: Setting) -> Vec<String> {
+    let namespaces = snapshot.namespaces();
+    let matched = namespaces.iter().filter(|it| exemption.matches_namespace(it));
+    let shadows = matched.filter_map(|it| exemption.shadow_in(it, snapshot.release()));
+    let mut cures: Vec<_> = shadows.map(|shadow| shadow.to_string()).collect();
+    cures.sort_unstable();
+    cures
+}
+
+fn is_in_sight(exemption: &Exemption, reading: &Reading, setting: Setting) -> bool {
+    let mut seen = reading.records.namespaces.keys().chain(&reading.unlabelled);
+    seen.any(|name| exemption.matches_namespace(&setting.snapshot.namespace_or_default(name)))
+}
+
+/// Whether every workload that it could apply to was seen.
+fn is_all_read(
+    exemption: &Exemption,
+    reading: &Reading,
+    Setting { snapshot, .. }: Setting,
+) -> bool {
+    let matches = |name: &String| exemption.matches_namespace(&snapshot.namespace_or_default(name));
+    let named = exemption.spec.scope.namespaces.as_ref();
+    let is_within = named.is_some_and(|all| all.iter().all(|it| snapshot.namespace(it).is_some()));
+    !reading.has_blind_spot
+        && (is_within || !reading.is_filtered)
+        && !reading.unread.keys().any(matches)
+}
+
+fn grants(exemption: &Exemption, needed: &Needed, is_all_read: bool) -> Vec<Grant> {
+    let mut grants = Vec::new();
+    for (index, allow) in exemption.spec.allow.iter().enumerate() {
+        for value in usage::values_of(allow) {
+            let key = (exemption.name.clone(), index, value.cloned());
+            let workloads = needed.get(&key).copied().unwrap_or_default();
+            grants.push(Grant {
+                value: key.2,
+                entry: Allow { values: None, ..allow.clone() },
+                needed: (workloads > 0 || is_all_read).then_some(workloads > 0),
+                workloads,
+            });
+        }
+    }
+    grants
+}
+
+fn time(value: &Value) -> Option<Timestamp> {
+    value.as_str()?.parse().ok()
+}

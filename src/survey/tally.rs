@@ -1,0 +1,140 @@
+//! What is known of each workload, gathered under its top owner in whatever order objects come.
+
+use std::collections::{BTreeMap, HashSet};
+use std::hash::Hash;
+use std::rc::Rc;
+
+use super::subject::{Identity, Life, Subject};
+
+/// Owner references can form a loop.
+const LONGEST_CHAIN: usize = 8;
+
+pub trait Merge: Clone + Eq + Hash {
+    fn merge(&mut self, other: &Self);
+}
+
+/// Merges two sorted lists. They are short and mostly alike, and a set would take far more room.
+pub fn unite<T: Ord + Clone>(into: &mut Vec<T>, from: &[T]) {
+    for item in from {
+        if let Err(position) = into.binary_search(item) {
+            into.insert(position, item.clone());
+        }
+    }
+}
+
+/// A top owner, with its templates and live pods.
+pub struct Group<T> {
+    pub owner: Identity,
+    pub pods: usize,
+    pub found: Rc<T>,
+}
+
+pub struct Tally<T> {
+    namespaces: BTreeMap<String, BTreeMap<Identity, Record<T>>>,
+    /// Workloads that are alike share one value.
+    distinct: HashSet<Rc<T>>,
+    /// Pods and Jobs that have run to their end, and so will not be admitted again.
+    pub finished: usize,
+}
+
+/// An object, and the pods that it controls directly.
+struct Record<T> {
+    controller: Option<Box<Identity>>,
+    pods: usize,
+    current: Option<Rc<T>>,
+    /// The newest revision at zero. It counts only if nothing else shows what its owner makes.
+    superseded: Option<(String, Rc<T>)>,
+}
+
+impl<T> Default for Record<T> {
+    fn default() -> Self {
+        Self { controller: None, pods: 0, current: None, superseded: None }
+    }
+}
+
+impl<T: Merge> Record<T> {
+    fn take_in(&mut self, other: Self) {
+        self.pods += other.pods;
+        match (&mut self.current, other.current) {
+            (Some(own), Some(other)) if *own != other => Rc::make_mut(own).merge(&other),
+            (own @ None, other) => *own = other,
+            _ => {}
+        }
+        let revisions = self.superseded.take().into_iter().chain(other.superseded);
+        self.superseded = revisions.max_by(|a, b| a.0.cmp(&b.0));
+    }
+}
+
+impl<T> Default for Tally<T> {
+    fn default() -> Self {
+        Self { namespaces: BTreeMap::new(), distinct: HashSet::new(), finished: 0 }
+    }
+}
+
+impl<T: Merge> Tally<T> {
+    /// Calls `judge` only if the subject can matter.
+    pub fn add(&mut self, subject: &Subject, judge: impl FnOnce() -> T) {
+        let life = subject.life();
+        self.finished += usize::from(matches!(life, Life::Finished));
+        let (key, controller) = match (subject.is_pod(), subject.controller()) {
+            (true, _) if matches!(life, Life::Finished) => return,
+            (true, Some(controller)) => (controller, None),
+            (_, controller) => (subject.identity(), controller),
+        };
+        let records = self.namespaces.entry(subject.namespace.to_owned());
+        let record = records.or_default().entry(key).or_default();
+        record.controller = record.controller.take().or(controller.map(Box::new));
+        record.pods += usize::from(subject.is_pod());
+        match (life, &mut record.current) {
+            (Life::Current, Some(known)) => {
+                let found = judge();
+                if **known != found {
+                    Rc::make_mut(known).merge(&found);
+                }
+            }
+            (Life::Current, unknown) => *unknown = Some(share(&mut self.distinct, judge())),
+            (Life::Superseded(created), _) => {
+                record.superseded = Some((created.to_owned(), share(&mut self.distinct, judge())));
+            }
+            (Life::Finished, _) => {}
+        }
+    }
+
+    /// By namespace, each in order of kind and name.
+    pub fn into_groups(self) -> BTreeMap<String, Vec<Group<T>>> {
+        drop(self.distinct);
+        let namespaces = self.namespaces.into_iter();
+        namespaces.map(|(name, records)| (name, by_top_owner(records))).collect()
+    }
+}
+
+fn share<T: Merge>(distinct: &mut HashSet<Rc<T>>, found: T) -> Rc<T> {
+    distinct.get(&found).cloned().unwrap_or_else(|| {
+        let found = Rc::new(found);
+        distinct.insert(found.clone());
+        found
+    })
+}
+
+fn by_top_owner<T: Merge>(mut records: BTreeMap<Identity, Record<T>>) -> Vec<Group<T>> {
+    let controller = |of: &&Identity| records.get(*of)?.controller.as_deref();
+    let top_of = |own| {
+        let chain = std::iter::successors(Some(own), controller);
+        let chain: Vec<_> = chain.take(LONGEST_CHAIN).collect();
+        let top = chain.last().filter(|_| (2..LONGEST_CHAIN).contains(&chain.len()))?;
+        Some((own.clone(), (*top).clone()))
+    };
+    let owned: Vec<_> = records.keys().filter_map(top_of).collect();
+    for (own, top) in owned {
+        let record = records.remove(&own).unwrap_or_default();
+        records.entry(top).or_default().take_in(record);
+    }
+    let group = |(owner, record): (Identity, Record<T>)| {
+        Some(Group {
+            owner,
+            pods: record.pods,
+            found: record.current.or(record.superseded.map(|it| it.1))?,
+        })
+    };
+    records.into_iter().filter_map(group).collect()
+}
