@@ -242,7 +242,7 @@ fn check_kind(file: &Value) -> Result<(), Unreadable> {
         Some(_) => {
             return Err(Unreadable::at(
                 "kind",
-                "must be Configuration or PodSecurityConfiguration",
+                "must be Configuration (plimsoll.dev/v1) or an upstream PodSecurityConfiguration",
             ));
         }
     };

@@ -16,7 +16,9 @@ use prometheus_client::registry::{Metric, Registry};
 use crate::admission::{Operation, Reply, Request, Resource};
 use crate::cluster::{Kind, Snapshot, Watches};
 use crate::config::TokenMode;
+use crate::patch::PatchKind;
 use crate::standard::{Mode, Release, Standard, Version};
+use crate::token;
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 type Counters<const N: usize> = Family<Labels<N>, Counter>;
@@ -24,6 +26,20 @@ type Gauges = Family<[(&'static str, String); 1], Gauge<f64, AtomicU64>>;
 
 const SECONDS: [f64; 12] =
     [0.000_05, 0.000_1, 0.000_25, 0.000_5, 0.001, 0.002_5, 0.01, 0.05, 0.25, 1.0, 2.5, 5.0];
+
+const ERRORS: [&str; 11] = [
+    "not_a_review",
+    "body_too_large",
+    "body_too_slow",
+    "body_broken",
+    "not_ready",
+    "unreadable_object",
+    "namespace_lookup",
+    "invalid_labels",
+    "access_review",
+    "pod_list",
+    "encoding",
+];
 
 pub struct Metrics {
     registry: Registry,
@@ -46,12 +62,16 @@ fn add<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metri
     metric
 }
 
+fn mode_label(tokens: TokenMode) -> (&'static str, &'static str) {
+    ("mode", if tokens == TokenMode::Enforce { "enforce" } else { "warn" })
+}
+
 impl Metrics {
-    pub fn new() -> Self {
+    pub fn new(tokens: TokenMode) -> Self {
         let mut registry = Registry::with_prefix("plimsoll");
         let all = &mut registry;
         let histogram: fn() -> Histogram = || Histogram::new(SECONDS);
-        Self {
+        let metrics = Self {
             reviews: add(all, "reviews", "Reviews answered", Family::default()),
             durations: add(
                 all,
@@ -83,6 +103,47 @@ impl Metrics {
             uses: Mutex::default(),
             versions: (0..=Release::NEWEST.0).map(|minor| &*format!("v1.{minor}").leak()).collect(),
             registry,
+        };
+        metrics.start_at_zero(tokens);
+        metrics
+    }
+
+    /// Prometheus sees no increase in a series that first appears at 1.
+    fn start_at_zero(&self, tokens: TokenMode) {
+        for (route, change) in [("validate", "deny"), ("mutate", "patch")] {
+            drop(self.durations.get_or_create(&[("route", route)]));
+            for decision in ["allow", change] {
+                drop(self.reviews.get_or_create(&[
+                    ("route", route),
+                    ("resource", "pods"),
+                    ("decision", decision),
+                ]));
+            }
+        }
+        let [operation, resource, subresource] =
+            [("request_operation", "create"), ("resource", "pod"), ("subresource", "")];
+        drop(self.static_exemptions.get_or_create(&[operation, resource, subresource]));
+        for level in ["baseline", "restricted"] {
+            let (level, version) = (("policy_level", level), ("policy_version", "latest"));
+            let (decision, mode) = (("decision", "deny"), ("mode", "enforce"));
+            drop(self.evaluations.get_or_create(&[
+                decision,
+                level,
+                version,
+                mode,
+                operation,
+                resource,
+                subresource,
+            ]));
+        }
+        for reason in ERRORS {
+            drop(self.errors.get_or_create(&[("reason", reason)]));
+        }
+        for kind in PatchKind::ALL {
+            drop(self.patches.get_or_create(&[("patch", kind.name())]));
+        }
+        for rule in token::RULES.into_iter().chain(["ok", "undecided"]) {
+            drop(self.token_requests.get_or_create(&[mode_label(tokens), ("rule", rule)]));
         }
     }
 
@@ -147,12 +208,8 @@ impl Metrics {
             self.patches.get_or_create(&[("patch", kind.name())]).inc();
         }
         if let Some(rule) = outcome.token_rule {
-            let mode = if snapshot.config().tokens.mode == TokenMode::Enforce {
-                "enforce"
-            } else {
-                "warn"
-            };
-            self.token_requests.get_or_create(&[("mode", mode), ("rule", rule)]).inc();
+            let mode = mode_label(snapshot.config().tokens.mode);
+            self.token_requests.get_or_create(&[mode, ("rule", rule)]).inc();
         }
         if outcome.is_lowering {
             self.lowerings.inc();

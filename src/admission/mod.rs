@@ -14,5 +14,5 @@ mod warnings;
 pub mod workloads;
 
 pub use assess::{assess, produce};
-pub use reply::{Outcome, Reply, Use, shortened};
+pub use reply::{Reply, Use, shortened};
 pub use request::{NotAReview, Operation, Request, Resource, User};

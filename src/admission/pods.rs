@@ -75,12 +75,15 @@ impl<'a> PodReview<'a> {
         match &self.added {
             None => patch.annotate(pod),
             // This subresource cannot change annotations.
-            Some(_) if patch.changes.is_empty() => {}
-            Some(_) => {
-                let done = patch.labels().join(", ");
-                reply
-                    .warnings
-                    .advise(format_args!("spec.ephemeralContainers: plimsoll patched {done}"));
+            Some(added) => {
+                for (at, done) in added.iter().map(|at| (*at, patch.labels_in(*at).join(", "))) {
+                    if !done.is_empty() {
+                        let (path, name) = (at.field("securityContext"), &pod.container(at).name);
+                        reply.warnings.advise(format_args!(
+                            "{path}: plimsoll patched container \"{name}\": {done}"
+                        ));
+                    }
+                }
             }
         }
         reply.warnings.patch("", pod, &patch);

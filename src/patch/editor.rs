@@ -1,5 +1,7 @@
 //! Records operations. `add` creates no parents and replaces what is there, so each is made with care.
 
+use std::borrow::Cow;
+
 use json_patch::jsonptr::PointerBuf;
 use json_patch::{AddOperation, PatchOperation, RemoveOperation};
 use serde_json::{Value, json};
@@ -79,6 +81,13 @@ fn pointer(path: FieldPath) -> PointerBuf {
     pointer
 }
 
+fn distinct_labels<'c>(changes: impl Iterator<Item = &'c Change>) -> Vec<Cow<'static, str>> {
+    let mut labels: Vec<_> = changes.map(Change::label).collect();
+    labels.sort_unstable();
+    labels.dedup();
+    labels
+}
+
 impl Patch {
     /// A field of the object that the previous operation added goes into that operation.
     pub fn add(&mut self, path: FieldPath, value: Value) {
@@ -99,11 +108,13 @@ impl Patch {
     }
 
     /// What was done, each kind once.
-    pub fn labels(&self) -> Vec<std::borrow::Cow<'static, str>> {
-        let mut labels: Vec<_> = self.changes.iter().map(Change::label).collect();
-        labels.sort_unstable();
-        labels.dedup();
-        labels
+    pub fn labels(&self) -> Vec<Cow<'static, str>> {
+        distinct_labels(self.changes.iter())
+    }
+
+    pub fn labels_in(&self, container: ContainerRef) -> Vec<Cow<'static, str>> {
+        let is_inside = |change: &&Change| change.path.scope == Scope::Container(container);
+        distinct_labels(self.changes.iter().filter(is_inside))
     }
 
     /// Adds the annotation that lists the changes, beside those of an earlier invocation.

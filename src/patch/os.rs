@@ -90,6 +90,14 @@ fn is_exempted(editor: &Editor, foreign: &[FieldPath]) -> bool {
     !editor.judge.excuse(editor.pod, found).excused.is_empty()
 }
 
+fn permits_bidirectional_mount(pod: &Pod, path: &FieldPath) -> bool {
+    let Scope::Container(at) = path.scope else {
+        return false;
+    };
+    path.leaf() == "privileged"
+        && pod.container(at).mounts.iter().any(|mount| mount.propagation == "Bidirectional")
+}
+
 fn objection(
     editor: &Editor,
     os: Os,
@@ -98,6 +106,9 @@ fn objection(
     let needed = |path: &&FieldPath| path.leaf() == "resources";
     if let Some(path) = foreign.iter().find(needed) {
         return Some((*path, "removing it would change what the pod may use".into()));
+    }
+    if let Some(path) = foreign.iter().find(|path| permits_bidirectional_mount(editor.pod, path)) {
+        return Some((*path, "the API server demands it beside a Bidirectional mount".into()));
     }
     if os == Os::Linux {
         // No check reads any other Windows option, and none relaxes for Linux.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use axum::body::{Body, Bytes, HttpBody};
 use axum::http::StatusCode;
-use http_body_util::BodyExt;
+use http_body_util::{BodyExt, Limited};
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::timeout;
 
@@ -58,6 +58,7 @@ impl Bodies {
             timeout(READ_DEADLINE, self.collect(&mut body)).await.unwrap_or(Err(Unread::TooSlow));
         if let Err(Unread::TooLarge) = read {
             // Most clients read no answer until they have sent everything.
+            let mut body = Limited::new(body, 2 * MOST_BYTES);
             let discard = async move { while let Some(Ok(_)) = body.frame().await {} };
             tokio::spawn(timeout(READ_DEADLINE, discard));
         }

@@ -48,12 +48,12 @@ struct Cluster {
 impl App {
     pub fn new(snapshot: Snapshot, lookup: Lookup, identity: Arc<Identity>) -> Self {
         Self {
+            metrics: Metrics::new(snapshot.config().tokens.mode),
             snapshot: Arc::new(snapshot),
             lookup,
             cluster: None,
             identity,
             trusts_callers: false,
-            metrics: Metrics::new(),
             bodies: body::Bodies::default(),
             is_stopping: AtomicBool::new(false),
         }

@@ -45,11 +45,11 @@ async fn judge(
         Unreadable::read_text(&json).map_err(|error| unread("the bound pod")(error.into()))?;
     caller.check_pod(binding, &request.name, &pod)?;
 
-    if config.require_mounted
-        && !token::mounts_token(&pod)
-        && csi_drivers(lookup, namespace, &pod).await?.is_empty()
-    {
-        return Err(Broken::NotMounted.into());
+    if config.require_mounted && !token::mounts_token(&pod) {
+        let mounted: Vec<&Volume> = token::used_volumes(&pod).collect();
+        if csi_drivers(lookup, namespace, &pod, mounted).await?.is_empty() {
+            return Err(Broken::NotMounted.into());
+        }
     }
     if !config.restrict_audiences {
         return Ok(());
@@ -61,7 +61,10 @@ async fn judge(
         unexplained.retain(|audience| !audience.is_empty() && !own.iter().any(|it| it == audience));
     }
     if !unexplained.is_empty() {
-        for driver in csi_drivers(lookup, namespace, &pod).await? {
+        // As NodeRestriction, which counts a volume whether or not a container mounts it.
+        for driver in
+            csi_drivers(lookup, namespace, &pod, pod.spec.volumes.iter().collect()).await?
+        {
             let driver = read(lookup, Stored::CsiDriver, "", &driver).await?;
             let requests =
                 driver["spec"]["tokenRequests"].as_array().map_or(&[][..], Vec::as_slice);
@@ -77,8 +80,8 @@ async fn csi_drivers(
     lookup: &Lookup,
     namespace: &str,
     pod: &Pod<'_>,
+    volumes: Vec<&Volume<'_>>,
 ) -> Result<Vec<String>, Refusal> {
-    let volumes: Vec<&Volume> = token::used_volumes(pod).collect();
     let mut drivers = Vec::new();
     for volume in volumes {
         drivers.extend(volume.csi.as_ref().map(|csi| csi.driver.to_string()));

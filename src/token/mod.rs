@@ -21,6 +21,18 @@ view! {
     }
 }
 
+/// What [`Broken::rule`] can give.
+pub const RULES: [&str; 8] = [
+    "callerNode",
+    "boundToPod",
+    "podUID",
+    "podExists",
+    "sameNode",
+    "sameServiceAccount",
+    "requireMounted",
+    "restrictAudiences",
+];
+
 /// A broken rule. None tells the caller anything about another node's pod.
 #[derive(Debug, thiserror::Error)]
 pub enum Broken {

@@ -8,6 +8,8 @@ use crate::harness::api::items;
 use crate::harness::chart::{Release, template};
 use crate::harness::plimsoll::{self, Serve};
 use crate::harness::process::Scratch;
+use crate::support::objects::{allow_host_pid, exemption, merged};
+use crate::support::site::{CLUSTER, api, unique};
 
 const EVERYTHING: &str = include_str!("../chart/everything.yaml");
 
@@ -191,7 +193,10 @@ fn alerts_dashboard_and_manual_name_the_metrics_that_exist() {
     let alerts = names(include_str!("../../charts/plimsoll/files/alerts.yaml"));
     assert!(manual.is_superset(&(&alerts | &names(dashboard))));
 
-    let (_, page) = Serve::standalone("").start().admin_get("/metrics");
+    let name = unique("metered");
+    let expiry = json!({"spec": {"expires": "2999-01-01T00:00:00Z"}});
+    api().create(&merged(exemption(&name, &name, allow_host_pid()), expiry)).ok();
+    let (_, page) = Serve::cluster(&CLUSTER).start().admin_get("/metrics");
     let exported: BTreeSet<_> = page
         .lines()
         .filter_map(|line| line.strip_prefix("# TYPE plimsoll_")?.split(' ').next())

@@ -99,16 +99,16 @@ impl Scene {
         let altered =
             |reference| merged(bound_to(&self.local), json!({"boundObjectRef": reference}));
         vec![
-            ("RULE_BOUND", json!({})),
-            ("RULE_BOUND", bound_to(&secret)),
-            ("RULE_BOUND", bound_to(&node)),
-            ("RULE_BOUND", altered(json!({"apiVersion": null}))),
-            ("RULE_UID", altered(json!({"uid": null}))),
-            ("RULE_UID2", altered(json!({"uid": self.remote["metadata"]["uid"]}))),
-            ("RULE_EXISTS", altered(json!({"name": "missing"}))),
-            ("RULE_NODE", bound_to(&self.remote)),
-            ("RULE_NODE", bound_to(&self.unscheduled)),
-            ("RULE_ACCOUNT", bound_to(&self.foreign)),
+            ("boundToPod", json!({})),
+            ("boundToPod", bound_to(&secret)),
+            ("boundToPod", bound_to(&node)),
+            ("boundToPod", altered(json!({"apiVersion": null}))),
+            ("podUID", altered(json!({"uid": null}))),
+            ("podUID", altered(json!({"uid": self.remote["metadata"]["uid"]}))),
+            ("podExists", altered(json!({"name": "missing"}))),
+            ("sameNode", bound_to(&self.remote)),
+            ("sameNode", bound_to(&self.unscheduled)),
+            ("sameServiceAccount", bound_to(&self.foreign)),
         ]
     }
 }
@@ -137,7 +137,7 @@ fn nodes_and_listed_agents_get_tokens_only_for_their_own_pods() {
     let nodeless = scene.agent("listed", false);
     assert_mentions(
         &scene.request(&nodeless, &bound_to(&scene.local)).refused(403),
-        &["RULE_CALLER"],
+        &["callerNode"],
     );
 }
 
@@ -203,7 +203,7 @@ fn require_mounted_refuses_a_pod_that_has_no_use_for_a_token() {
     request(json!([{"name": "v", "csi": {"driver": "any.example"}}])).ok();
     assert_mentions(
         &request(json!([{"name": "v", "emptyDir": {}}])).refused(403),
-        &["RULE_MOUNTED"],
+        &["requireMounted"],
     );
 }
 
@@ -252,7 +252,7 @@ fn restrict_audiences_allows_those_of_the_server_the_pod_its_drivers_and_the_lis
     for audiences in [&["unused-driver"][..], &["vault", "cloud"]] {
         assert_mentions(
             &request(audiences).refused(403),
-            &["RULE_AUDIENCE", audiences[audiences.len() - 1]],
+            &["restrictAudiences", audiences[audiences.len() - 1]],
         );
     }
 }
@@ -265,12 +265,12 @@ fn by_default_a_breach_leaves_a_warning_an_audit_annotation_and_a_metric() {
 
     let reply = scene.request(&kubelet, &bound_to(&scene.remote));
     reply.ok();
-    warning_with(&reply.warnings, &["RULE_NODE"]);
+    warning_with(&reply.warnings, &["sameNode"]);
     assert_mentions(
         &CLUSTER.audit_annotations(&reply).to_string(),
-        &["validate.plimsoll.test/", "RULE_NODE"],
+        &["validate.plimsoll.test/", "sameNode"],
     );
-    assert_eq!(STOCK.server.metric("TOKEN_METRIC", &["RULE_NODE"]), 1.0);
+    assert_eq!(STOCK.server.metric("plimsoll_token_requests_total", &["sameNode"]), 1.0);
 }
 
 #[test]

@@ -161,13 +161,16 @@ impl Process {
         self.wait()
     }
 
-    /// A memory figure of `/proc/PID/status` in MiB: `VmRSS` is the current, `VmHWM` the peak.
     pub fn memory_mib(&self, figure: &str) -> f64 {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.pid())).unwrap();
-        let line =
-            status.lines().find(|line| line.starts_with(figure)).expect("the process is alive");
-        line.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() / 1024.0
+        memory_mib(self.pid(), figure).expect("the process is alive")
     }
+}
+
+/// A memory figure of `/proc/PID/status` in MiB: `VmRSS` is the current, `VmHWM` the peak.
+pub fn memory_mib(pid: u32, figure: &str) -> Option<f64> {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    let line = status.lines().find(|line| line.starts_with(figure))?;
+    Some(line.split_whitespace().nth(1)?.parse::<f64>().ok()? / 1024.0)
 }
 
 impl Drop for Process {

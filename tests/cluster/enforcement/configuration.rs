@@ -101,5 +101,10 @@ fn logs_are_json_and_hold_no_pod_bodies() {
     assert!(server.process.terminate().success());
     let log = server.process.log();
     assert!(!log.contains("hunter2"), "{log}");
-    assert!(log.lines().all(|line| line.starts_with('{')), "{log}");
+    // Standard output, with its invitation, goes to the same file.
+    let is_invitation = |line: &&str| line.is_empty() || line.contains("https://127.0.0.1");
+    let events = log.lines().filter(|line| !is_invitation(line));
+    let events: Vec<serde_json::Value> =
+        events.map(|line| serde_json::from_str(line).expect(line)).collect();
+    assert_eq!(events.iter().filter(|event| event["message"] == "denied").count(), 3, "{log}");
 }

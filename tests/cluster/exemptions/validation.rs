@@ -43,6 +43,9 @@ fn the_schema_alone_refuses_what_cannot_work() {
         (values("hostNamespaces", "hostUsers"), "allow"),
         (values("hostPorts", "http"), "allow"),
         (values("hostPorts", "70000"), "allow"),
+        (values("hostPorts", "9000-80"), "allow"),
+        (values("restrictedVolumes", "nsf"), "allow"),
+        (values("hostPathVolumes", "var/log"), "allow"),
         (values("restrictedVolumes", "hostPath"), "allow"),
         (values("seccompProfile", "unconfinned"), "allow"),
         (values("hostPathVolumes", "/var/log/../../etc"), "allow"),
@@ -57,26 +60,21 @@ fn the_schema_alone_refuses_what_cannot_work() {
     assert!(accepted.is_empty(), "{accepted:#?}");
 }
 
-fn backwards_range() -> Value {
-    json!({"control": "hostPorts", "values": ["9000-80"]})
+/// With a no-break space, which the schema's patterns do not know for white space.
+fn pasted_from_a_page() -> Value {
+    json!({"control": "capabilities", "values": ["NET_ADMIN\u{a0}"]})
 }
 
 #[test]
-fn the_webhook_refuses_what_the_schema_cannot_express() {
-    for (entry, word) in [
-        (backwards_range(), "9000-80"),
-        (json!({"control": "restrictedVolumes", "values": ["nsf"]}), "nsf"),
-        (json!({"control": "hostPathVolumes", "values": ["var/log"]}), "var/log"),
-    ] {
-        let reply = api().create(&with_spec(&STOCK.name(), &allowing(entry)));
-        assert!([403, 422].contains(&reply.status), "{word}: {reply:?}");
-    }
+fn the_webhook_refuses_what_the_schema_lets_through() {
+    let reply = api().create(&with_spec(&STOCK.name(), &allowing(pasted_from_a_page())));
+    assert_mentions(&reply.refused(422), &["spec.allow[0].values[0]", "NET_ADMIN"]);
 }
 
 #[test]
 fn an_unreadable_exemption_grants_nothing_and_disturbs_no_other() {
     let namespace = STOCK.enforcing("baseline");
-    let allow = json!([{"control": "hostNamespaces"}, backwards_range()]);
+    let allow = json!([{"control": "hostNamespaces"}, pasted_from_a_page()]);
     api().create(&exemption(&unique("unseen"), &namespace.name, allow)).ok();
     grant(&namespace, json!([{"control": "privileged"}]), json!({}));
     // Exemptions arrive in order, so plimsoll now has both.

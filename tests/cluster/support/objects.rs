@@ -67,7 +67,10 @@ pub fn token_volume() -> Value {
 
 /// The workload `w` of the given kind, whose template is `pod`.
 pub fn workload(kind: &str, pod: &Value) -> Value {
-    let labels = json!({"app": "w"});
+    let labels = merged(
+        json!({"app": "w"}),
+        json!(pod["metadata"]["labels"].as_object().cloned().unwrap_or_default()),
+    );
     let mut template = json!({"metadata": pod["metadata"], "spec": pod["spec"]});
     template = merged(template, json!({"metadata": {"name": null, "labels": labels}}));
     if kind.ends_with("Job") {
