@@ -119,7 +119,7 @@ tolerations:
     effect: NoSchedule
 # The pods' affinity.
 affinity: {}
-# Replaces the default, which spreads replicas over nodes and zones where it can.
+# Replaces the default, which spreads replicas over the nodes that can take them, and over zones if it can.
 topologySpreadConstraints: []
 
 # The image runs as 65532. No UID is named here, so that OpenShift can assign its own.
