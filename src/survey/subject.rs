@@ -34,10 +34,11 @@ impl std::fmt::Display for Identity {
 }
 
 /// Whether pods like this will be created again.
-pub enum Life<'a> {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Life {
     Current,
-    /// A revision that its controller has scaled to zero, and when it was created.
-    Superseded(&'a str),
+    /// A revision that its controller has scaled to zero.
+    Superseded,
     Finished,
 }
 
@@ -66,7 +67,18 @@ impl<'a> Subject<'a> {
         self.workload.kind == WorkloadKind::Pod
     }
 
-    pub fn life(&self) -> Life<'a> {
+    /// As text that sorts by time.
+    pub fn created(&self) -> &'a str {
+        text(&self.object["metadata"]["creationTimestamp"])
+    }
+
+    /// How many containers it starts with.
+    pub fn size(&self) -> usize {
+        let spec = &self.workload.pod.spec;
+        spec.init_containers.len() + spec.containers.len()
+    }
+
+    pub fn life(&self) -> Life {
         use WorkloadKind::{Job, Pod, ReplicaSet, ReplicationController};
         let (object, status) = (self.object, &self.object["status"]);
         let is_end = |it: &Value| {
@@ -78,7 +90,7 @@ impl<'a> Subject<'a> {
             ReplicaSet | ReplicationController
                 if object["spec"]["replicas"] == 0 && self.controller().is_some() =>
             {
-                Life::Superseded(text(&object["metadata"]["creationTimestamp"]))
+                Life::Superseded
             }
             _ => Life::Current,
         }

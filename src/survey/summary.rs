@@ -1,5 +1,7 @@
 //! What stands between one workload and its namespace's target level.
 
+use std::borrow::Cow;
+
 use serde::Serialize;
 
 use super::Subject;
@@ -9,7 +11,7 @@ use super::tally::{Merge, unite};
 use crate::admission::{assess, produce};
 use crate::checks::{self, Severity};
 use crate::exemption::Exemptions;
-use crate::patch::PatchKind;
+use crate::patch::{Change, PatchKind};
 use crate::pod::{Pod, Workload, WorkloadKind};
 use crate::standard::{Family, Level, Release, Standard};
 
@@ -46,7 +48,8 @@ pub struct Summary {
     pub floor: Level,
     /// The built-in's words for what patches and existing exemptions leave.
     pub violation: Option<String>,
-    pub patches: Vec<&'static str>,
+    /// As the annotation would list them.
+    pub patches: Vec<Cow<'static, str>>,
     pub needs: Vec<Need>,
     /// The existing exemptions that it relies on.
     pub exemptions: Vec<String>,
@@ -112,7 +115,7 @@ impl Summary {
         summary.floor = floor(&unpatched.pod, rehearsal);
         // A live pod may pass only because it has been patched already.
         let hardening = subject.earlier_patches().filter(|it| HARDENING.contains(it));
-        let mut hardening: Vec<_> = hardening.map(PatchKind::name).collect();
+        let mut hardening: Vec<_> = hardening.map(|it| Cow::from(it.name())).collect();
         if !hardening.is_empty() {
             summary.floor = summary.floor.min(Level::Baseline);
         }
@@ -153,7 +156,7 @@ impl Summary {
             }
             remarks
         };
-        let mut patches: Vec<_> = patch.changes.iter().map(|it| it.kind.name()).collect();
+        let mut patches: Vec<_> = patch.changes.iter().map(Change::label).collect();
         patches.sort_unstable();
         patches.dedup();
         let refuses = |floor| !checks::pod_security(pod, floor, judge.release).is_empty();
@@ -190,7 +193,8 @@ impl Summary {
     /// namesake's container can stop a patch on which its admission relies.
     pub(super) fn keep_specimen(&mut self, subject: &Subject) {
         let fragile = [PatchKind::RunAsUser, PatchKind::RemoveForeignField].map(PatchKind::name);
-        let matters = !self.needs.is_empty() || fragile.iter().any(|it| self.patches.contains(it));
+        let is_fragile = |patch: &Cow<str>| fragile.iter().any(|it| patch.starts_with(it));
+        let matters = !self.needs.is_empty() || self.patches.iter().any(is_fragile);
         if matters && self.errors.iter().all(|it| it.control != INVALID_NAME) {
             self.specimens.push(Specimen {
                 account: subject.workload.pod.service_account().to_owned(),

@@ -41,27 +41,54 @@ pub struct Tally<T> {
 struct Record<T> {
     controller: Option<Box<Identity>>,
     pods: usize,
+    /// The most containers among what is current.
+    size: usize,
     current: Option<Rc<T>>,
     /// The newest revision at zero. It counts only if nothing else shows what its owner makes.
-    superseded: Option<(String, Rc<T>)>,
+    superseded: Option<Box<Past<T>>>,
+    /// The newest finished pod. It counts only if it has more containers than what is current:
+    /// between a CronJob's runs, nothing else shows an injected sidecar.
+    finished: Option<Box<Past<T>>>,
+}
+
+struct Past<T> {
+    created: String,
+    size: usize,
+    found: Rc<T>,
+}
+
+fn keep_newest<T>(slot: &mut Option<Box<Past<T>>>, other: Option<Box<Past<T>>>) {
+    *slot = slot.take().into_iter().chain(other).max_by(|a, b| a.created.cmp(&b.created));
 }
 
 impl<T> Default for Record<T> {
     fn default() -> Self {
-        Self { controller: None, pods: 0, current: None, superseded: None }
+        Self { controller: None, pods: 0, size: 0, current: None, superseded: None, finished: None }
     }
 }
 
 impl<T: Merge> Record<T> {
     fn take_in(&mut self, other: Self) {
         self.pods += other.pods;
+        self.size = self.size.max(other.size);
         match (&mut self.current, other.current) {
             (Some(own), Some(other)) if *own != other => Rc::make_mut(own).merge(&other),
             (own @ None, other) => *own = other,
             _ => {}
         }
-        let revisions = self.superseded.take().into_iter().chain(other.superseded);
-        self.superseded = revisions.max_by(|a, b| a.0.cmp(&b.0));
+        keep_newest(&mut self.superseded, other.superseded);
+        keep_newest(&mut self.finished, other.finished);
+    }
+
+    /// Nothing, if no pod like these will be created again.
+    fn found(self) -> Option<Rc<T>> {
+        let Some(mut found) = self.current else {
+            return self.superseded.map(|it| it.found);
+        };
+        if let Some(injected) = self.finished.filter(|it| it.size > self.size) {
+            Rc::make_mut(&mut found).merge(&injected.found);
+        }
+        Some(found)
     }
 }
 
@@ -75,29 +102,32 @@ impl<T: Merge> Tally<T> {
     /// Calls `judge` only if the subject can matter.
     pub fn add(&mut self, subject: &Subject, judge: impl FnOnce() -> T) {
         let life = subject.life();
-        self.finished += usize::from(matches!(life, Life::Finished));
+        self.finished += usize::from(life == Life::Finished);
         let (key, controller) = match (subject.is_pod(), subject.controller()) {
-            (true, _) if matches!(life, Life::Finished) => return,
+            (_, None) if life == Life::Finished => return,
             (true, Some(controller)) => (controller, None),
             (_, controller) => (subject.identity(), controller),
         };
         let records = self.namespaces.entry(subject.namespace.to_owned());
         let record = records.or_default().entry(key).or_default();
         record.controller = record.controller.take().or(controller.map(Box::new));
-        record.pods += usize::from(subject.is_pod());
-        match (life, &mut record.current) {
-            (Life::Current, Some(known)) => {
-                let found = judge();
-                if **known != found {
-                    Rc::make_mut(known).merge(&found);
+        let slot = match life {
+            Life::Current => {
+                record.pods += usize::from(subject.is_pod());
+                record.size = record.size.max(subject.size());
+                match (&mut record.current, judge()) {
+                    (Some(known), found) if **known == found => {}
+                    (Some(known), found) => Rc::make_mut(known).merge(&found),
+                    (unknown, found) => *unknown = Some(share(&mut self.distinct, found)),
                 }
+                return;
             }
-            (Life::Current, unknown) => *unknown = Some(share(&mut self.distinct, judge())),
-            (Life::Superseded(created), _) => {
-                record.superseded = Some((created.to_owned(), share(&mut self.distinct, judge())));
-            }
-            (Life::Finished, _) => {}
-        }
+            Life::Superseded => &mut record.superseded,
+            Life::Finished if subject.is_pod() => &mut record.finished,
+            Life::Finished => return,
+        };
+        let (created, found) = (subject.created().to_owned(), share(&mut self.distinct, judge()));
+        keep_newest(slot, Some(Box::new(Past { created, size: subject.size(), found })));
     }
 
     /// By namespace, each in order of kind and name.
@@ -130,11 +160,7 @@ fn by_top_owner<T: Merge>(mut records: BTreeMap<Identity, Record<T>>) -> Vec<Gro
         records.entry(top).or_default().take_in(record);
     }
     let group = |(owner, record): (Identity, Record<T>)| {
-        Some(Group {
-            owner,
-            pods: record.pods,
-            found: record.current.or(record.superseded.map(|it| it.1))?,
-        })
+        Some(Group { owner, pods: record.pods, found: record.found()? })
     };
     records.into_iter().filter_map(group).collect()
 }

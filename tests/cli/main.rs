@@ -6,5 +6,8 @@ mod corpus;
 mod docs;
 mod fix;
 mod formats;
+mod ledger;
 mod reading;
+mod recommend;
 mod sandbox;
+mod scan;

@@ -15,5 +15,6 @@ mod enforcement;
 mod exemptions;
 mod faults;
 mod patches;
+mod rollout;
 mod routing;
 mod tokens;

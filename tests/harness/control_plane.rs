@@ -103,6 +103,14 @@ impl ControlPlane {
         })
     }
 
+    /// Makes etcd forget its history, as it does every five minutes in a cluster.
+    pub fn compact(&self) {
+        let list = self.api.get("/api/v1/namespaces?limit=1").ok();
+        let request = json!({"revision": list["metadata"]["resourceVersion"], "physical": true});
+        let url = format!("{}/v3/kv/compaction", self.etcd_url);
+        assert!(pki::agent(None).post(url).send_json(request).unwrap().status().is_success());
+    }
+
     /// Kills the API server. etcd keeps its data.
     pub fn kill_api_server(&mut self) {
         self.api_server = None;

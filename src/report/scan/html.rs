@@ -4,10 +4,11 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use super::{SHADOWED, blockers, blocking, upcoming};
+use crate::exemption::spec::Allow;
 use crate::report::terminal::printable;
 use crate::report::{counted, granted};
 use crate::survey::readiness::{Readiness, Survey};
-use crate::survey::{Group, Status, Summary, entries};
+use crate::survey::{Group, Remark, Status, Summary, entries};
 
 const MOST_BLOCKERS: usize = 8;
 
@@ -149,21 +150,27 @@ fn row(Group { owner, pods, found }: &Group<Summary>, out: &mut dyn Write) -> io
     )?;
     let mut detail = |term: &str, lines: Vec<String>| match lines.is_empty() {
         true => Ok(()),
-        false => {
-            let lines: String = lines.iter().map(|it| format!("<dd>{}</dd>", text(it))).collect();
-            write!(out, "<dt>{term}</dt>{lines}")
-        }
+        false => write!(out, "<dt>{term}</dt><dd>{}</dd>", lines.join("</dd><dd>")),
     };
-    let listed = |list: String| Vec::from_iter(Some(list).filter(|it| !it.is_empty()));
-    detail("needs", entries(&found.needs).iter().map(granted).collect())?;
-    detail("must fix", found.errors.iter().map(ToString::to_string).collect())?;
+    let listed = |list: String| Vec::from_iter((!list.is_empty()).then(|| text(list)));
+    let needs =
+        |entries: &[Allow]| entries.iter().map(|it| led_by(&it.control, &granted(it))).collect();
+    let remarks =
+        |all: &[Remark]| all.iter().map(|it| led_by(it.control, &it.to_string())).collect();
+    detail("needs", needs(&entries(&found.needs)))?;
+    detail("must fix", remarks(&found.errors))?;
     detail("floor", Vec::from_iter(found.shadowed.then(|| SHADOWED.into())))?;
     detail("patches", listed(found.patches.join(", ")))?;
     detail("excused by", listed(found.exemptions.join(", ")))?;
     detail("exempt", Vec::from_iter(found.exempt.map(|by| format!("by its {by}"))))?;
     for (version, entries) in upcoming(found) {
-        detail(&format!("from {version}"), entries.iter().map(granted).collect())?;
+        detail(&format!("from {version}"), needs(&entries))?;
     }
-    detail("warnings", found.warnings.iter().map(ToString::to_string).collect())?;
+    detail("warnings", remarks(&found.warnings))?;
     writeln!(out, "</dl></td></tr>")
+}
+
+/// A line that begins with a control's name, which is made to stand out.
+fn led_by(control: &str, line: &str) -> String {
+    format!("<b>{}</b>{}", text(control), text(line.strip_prefix(control).unwrap_or(line)))
 }

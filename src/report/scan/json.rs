@@ -1,5 +1,6 @@
 //! The JSON format.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
@@ -44,7 +45,7 @@ struct Workload<'a> {
     floor: &'static str,
     violation: Option<&'a str>,
     needs: Vec<Allow>,
-    patches: &'a [&'static str],
+    patches: &'a [Cow<'static, str>],
     exemptions: &'a [String],
     shadowed: bool,
     statically_exempt: Option<&'static str>,

@@ -102,7 +102,7 @@ fn summary(survey: &Survey, out: &mut dyn Write) -> io::Result<()> {
         if tallies.is_empty() { "" } else { ": " },
     )?;
     if survey.finished > 0 {
-        writeln!(out, "Finished pods and Jobs, left out: {}.", survey.finished)?;
+        writeln!(out, "Finished pods and Jobs, not counted: {}.", survey.finished)?;
     }
     let warned = survey.workloads().filter(|(_, it)| !it.found.warnings.is_empty()).count();
     if warned > 0 {

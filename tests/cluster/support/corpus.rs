@@ -10,6 +10,11 @@ use crate::harness::api::items;
 
 /// The pods of the manifests whose file name contains `filter`. None if the corpus is absent.
 pub fn pods(filter: &str) -> Option<Vec<Value>> {
+    Some(objects(filter)?.iter().filter_map(pod_of).collect())
+}
+
+/// Every object of those manifests.
+pub fn objects(filter: &str) -> Option<Vec<Value>> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/corpus");
     let Ok(entries) = folder.read_dir() else {
         assert!(std::env::var("CI").as_deref() != Ok("true"), "{folder:?} is missing");
@@ -34,11 +39,11 @@ pub fn pods(filter: &str) -> Option<Vec<Value>> {
     let output = kubectl.output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let objects = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>();
-    Some(objects.filter_map(|object| pod_of(&object.unwrap())).collect())
+    Some(objects.map(Result::unwrap).collect())
 }
 
 /// The object's pod, less its references to objects that the test cluster lacks.
-fn pod_of(object: &Value) -> Option<Value> {
+pub fn pod_of(object: &Value) -> Option<Value> {
     let template = ["/spec/jobTemplate/spec/template", "/spec/template", ""]
         .iter()
         .filter_map(|path| object.pointer(path))

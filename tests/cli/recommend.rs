@@ -1,0 +1,148 @@
+//! `plimsoll recommend` on manifests.
+
+use serde_json::{Value, json};
+
+use crate::sandbox::{Run, Sandbox, corpus, piped, pod};
+use crate::scan::{list, object};
+
+const RECOMMEND: &str = "recommend --reason r --owner o";
+
+fn specs(run: &Run) -> Vec<Value> {
+    let documents: Vec<Value> = serde_saphyr::from_multiple(&run.stdout).unwrap();
+    documents.into_iter().map(|mut it| it["spec"].take()).collect()
+}
+
+/// Recommends, and makes sure that `check` then passes.
+#[track_caller]
+fn enough(manifests: &str, level: &str) -> Run {
+    let sandbox = Sandbox::new();
+    let run =
+        sandbox.write("in.yaml", manifests).run(&format!("{RECOMMEND} --level {level} in.yaml"));
+    sandbox.write("out.yaml", &run.assert(0, "").stdout);
+    sandbox.run(&format!("check --patched --level {level} in.yaml out.yaml")).assert(0, "");
+    run
+}
+
+#[test]
+fn check_passes_with_what_is_recommended_for_the_real_manifests() {
+    let Some(files) = corpus() else {
+        return;
+    };
+    let all: Vec<_> = files.iter().map(|(_, text)| text.trim_start_matches('\u{feff}')).collect();
+    for level in ["baseline", "restricted", "restricted:v1.24"] {
+        assert!(specs(&enough(&all.join("\n---\n"), level)).len() > 10);
+    }
+}
+
+#[test]
+fn entries_name_the_value_the_container_and_the_service_account() {
+    let mount = |name, read_only| json!([{"name": name, "mountPath": "/m", "readOnly": read_only}]);
+    let spec = json!({
+        "serviceAccountName": "logs",
+        "containers": [
+            {"name": "reader", "volumeMounts": mount("log", true), "ports": [{"containerPort": 1, "hostPort": 80}]},
+            {"name": "writer", "volumeMounts": mount("state", false)},
+            {"name": "bystander"},
+        ],
+        "volumes": [
+            {"name": "log", "hostPath": {"path": "/var/log"}}, {"name": "state", "hostPath": {"path": "/state"}},
+        ],
+    });
+    let run = enough(
+        &list(&[object("DaemonSet", "d", spec), object("Pod", "fine", json!({}))]),
+        "baseline",
+    );
+    let expected = json!({
+        "reason": "r", "owner": "o", "match": {"namespaces": ["default"], "serviceAccounts": ["logs"]},
+        "allow": [
+            {"control": "hostPathVolumes", "values": ["/var/log"], "readOnly": true, "containers": ["reader"]},
+            {"control": "hostPathVolumes", "values": ["/state"], "containers": ["writer"]},
+            {"control": "hostPorts", "values": ["80"], "containers": ["reader"]},
+        ],
+    });
+    assert_eq!(specs(&run), [expected]);
+    assert!(run.stdout.ends_with(
+        "# kubectl label --overwrite namespace default plimsoll.dev/enforce=baseline \
+         pod-security.kubernetes.io/enforce=privileged\n"
+    ));
+}
+
+#[test]
+fn a_container_that_may_be_root_keeps_its_capabilities_and_is_told_of_the_uid() {
+    let run = enough(&pod("p", ""), "restricted");
+    let entry = |control| json!({"control": control, "containers": ["app"]});
+    assert_eq!(specs(&run)[0]["allow"], json!([entry("dropCapabilities"), entry("runAsNonRoot")]));
+    assert!(run.stdout.contains("# Container app names no UID."));
+    let root = enough(&pod("p", "    securityContext: {runAsUser: 0}\n"), "restricted");
+    assert!(!root.stdout.contains("names no UID"));
+    let named = enough(&pod("p", "    securityContext: {runAsUser: 7}\n"), "restricted");
+    assert!(named.assert(0, "no exemption to apply").stdout.contains("enforce=baseline"));
+}
+
+#[test]
+fn a_second_run_adds_only_what_is_new_and_replaces_nothing() {
+    let first = enough(&pod("p", "  hostPID: true\n"), "baseline").stdout;
+    let second = enough(&(pod("p", "  hostPID: true\n  hostIPC: true\n") + &first), "baseline");
+    assert_eq!(specs(&second)[0]["allow"][0]["values"], json!(["hostIPC"]));
+    assert!(second.stdout.contains("name: default.default-2\n"));
+}
+
+#[test]
+fn long_lists_stay_within_the_crds_limits() {
+    let ports: Vec<_> = (1..=70).map(|it| json!({"containerPort": it, "hostPort": it})).collect();
+    let own =
+        |it| json!({"name": format!("c{it}"), "ports": [{"containerPort": it, "hostPort": it}]});
+    let containers =
+        Value::from_iter((100..170).map(own).chain([json!({"name": "all", "ports": ports})]));
+    let run = enough(&list(&[object("Pod", "p", json!({"containers": containers}))]), "baseline");
+    let (specs, length) = (specs(&run), |list: &Value| list.as_array().unwrap().len());
+    assert_eq!(specs.iter().map(|it| length(&it["allow"])).collect::<Vec<_>>(), [64, 8]);
+    assert_eq!(length(&specs[0]["allow"][0]["values"]), 64);
+}
+
+#[test]
+fn a_value_that_cannot_be_named_is_pointed_out() {
+    let run = enough(&pod("p", "  volumes: [{name: v, hostPath: {path: relative}}]\n"), "baseline");
+    assert!(
+        run.stdout.contains("# A value of hostPathVolumes cannot be named, so all are allowed.")
+    );
+}
+
+#[test]
+fn any_words_come_back_as_they_were_given() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.yaml", pod("p", "  hostPID: true\n  serviceAccountName: \"no\"\n"));
+    for words in
+        ["on", "0440", "1e3", "a: b # c", "two\nlines\t\u{85}\u{2028}", r#"C:\ "é" 🙂"#, "~"]
+    {
+        let mut command = sandbox.command("recommend in.yaml --owner o --expires 2099-01-01");
+        sandbox.write("out.yaml", command.args(["--reason", words]).output().unwrap().stdout);
+        let read = sandbox.run("exemptions out.yaml --format json").assert(0, "").json();
+        let exemption = &read["exemptions"][0];
+        assert_eq!([&exemption["reason"], &exemption["expires"]], [words, "2099-01-01T00:00:00Z"]);
+        assert_eq!(exemption["match"]["serviceAccounts"], json!(["no"]));
+    }
+}
+
+#[test]
+fn what_no_exemption_can_admit_is_said_and_its_namespace_left_alone() {
+    let torn = pod("p", "  os: {name: linux}\n  nodeSelector: {kubernetes.io/os: windows}\n");
+    let run = piped(torn, RECOMMEND);
+    run.assert(1, "no exemption can admit Pod p in namespace default: osConflict");
+    assert!(run.stdout.contains("Leave default as it is") && !run.stdout.contains("kubectl label"));
+    let broken = piped(pod("p", "---\na: ["), RECOMMEND);
+    assert!(!broken.assert(2, "<stdin>:").stdout.contains("kubectl label"));
+}
+
+#[test]
+fn paperwork_that_cannot_work_is_refused() {
+    for (call, cause) in [
+        ("recommend --owner o", "--reason"),
+        ("recommend --owner o --reason=", "must not be empty"),
+        (&format!("recommend --reason r --owner {}", "o".repeat(257)), "at most 256"),
+        (&format!("{RECOMMEND} --expires 01/06/2099"), "must be like 2027-06-01"),
+        (&format!("{RECOMMEND} --expires 2020-01-01"), "has passed"),
+    ] {
+        assert_eq!(piped(pod("p", ""), call).assert(2, cause).stdout, "");
+    }
+}
