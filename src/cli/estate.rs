@@ -52,7 +52,9 @@ impl Estate {
         let mut context = Context::new(&args.policy)?;
         let mut reading = Reading::default();
         let (origin, progress) = if args.paths.is_empty() {
-            let inventory = args.cluster.connect()?;
+            let inventory = args.cluster.connect().inspect_err(|_| {
+                output::note("with no PATH, the cluster is read");
+            })?;
             let progress = spinner();
             let mut live = Live::new(inventory, progress.clone(), &mut reading);
             live.configure(&args.policy, &mut context, &mut reading)?;

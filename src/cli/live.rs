@@ -19,7 +19,7 @@ use crate::survey::{Reading, Subject};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cluster")]
 pub struct ClusterArgs {
-    /// [default: $KUBECONFIG, else ~/.kube/config, else the pod's own account]
+    /// How to reach the cluster [default: $KUBECONFIG, else ~/.kube/config, else the pod's own account]
     #[arg(long, value_name = "FILE", conflicts_with = "paths")]
     pub kubeconfig: Option<PathBuf>,
 

@@ -125,9 +125,9 @@ fn summary(ledger: &Ledger, out: &mut dyn Write) -> io::Result<()> {
     let grants = || ledger.exemptions.iter().flat_map(|it| &it.grants);
     if grants().next().is_some() {
         let idle = grants().filter(|it| it.needed == Some(false)).count();
-        write!(out, ". {idle} of {} not needed", counted(grants().count(), "granted value"))?;
+        write!(out, ".\n{}, {idle} not needed", counted(grants().count(), "granted value"))?;
     }
-    writeln!(out, ". {} open as a whole or lowered.", counted(ledger.namespaces.len(), "namespace"))
+    writeln!(out, ".\n{} open or lowered.", counted(ledger.namespaces.len(), "namespace"))
 }
 
 fn relative(at: Timestamp, now: Timestamp) -> String {

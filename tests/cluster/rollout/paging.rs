@@ -57,7 +57,7 @@ fn aged(token: &Value) -> Value {
 
 #[test]
 fn every_pod_is_counted_once_even_if_a_token_expires() {
-    let (cluster, scratch) = (ControlPlane::start(Options::default()), Scratch::default());
+    let (mut cluster, scratch) = (ControlPlane::start(Options::default()), Scratch::default());
     // As keys, `a-b/` comes before `a/`.
     for namespace in ["a", "a-b"] {
         cluster.api.namespace(namespace, json!({}));
@@ -67,6 +67,9 @@ fn every_pod_is_counted_once_even_if_a_token_expires() {
         }
     }
     cluster.compact();
+    // The API server keeps a history of its own.
+    cluster.kill_api_server();
+    cluster.start_api_server();
     let whole = run(&cluster.kubeconfig, "scan --format json").json();
     assert_eq!(column(&whole["namespaces"][0]["workloads"], "pods"), [1; 11]);
 
