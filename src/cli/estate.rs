@@ -67,8 +67,9 @@ impl Estate {
             );
             let progress = spinner().with_message("manifests");
             let Inputs { sources, errors } = Inputs::load(&args.paths, &context.snapshot);
-            let paths: Vec<_> = args.paths.iter().map(|it| it.to_string_lossy()).collect();
-            reading.source = paths.join(", ");
+            let paths = args.paths.iter().map(|it| it.to_string_lossy());
+            let names = paths.map(|it| if it == "-" { "<stdin>".into() } else { it });
+            reading.source = names.collect::<Vec<_>>().join(", ");
             reading.has_blind_spot = errors.iter().any(|it| it.position.is_none());
             reading.errors.extend(errors.iter().map(ToString::to_string));
             let namespace = args.namespace.first().map_or("default", |it| it).to_owned();

@@ -68,6 +68,11 @@ fn absorb(object: &Object, snapshot: &Snapshot) -> Result<(), Error> {
 /// Other kinds are passed over, and `kind: deployment` must not slip by as one of them.
 fn refuse_mistyped_kind(object: &Object) -> Result<(), Error> {
     let group = object.api_version().split_once('/').map_or("", |(group, _)| group);
+    if !object.kind().is_ascii() {
+        let cause =
+            format!("no kind is called {:?}, which is not ASCII; type it again", object.kind());
+        return Err(object.error_at(["kind"], cause));
+    }
     // A custom resource may be called anything, and its group always has a dot.
     let is_custom = group.contains('.') && group != exemption::GROUP;
     if is_custom || WorkloadKind::of(&object.value).is_some() {
