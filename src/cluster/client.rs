@@ -26,9 +26,12 @@ pub async fn configure(
         None if context.is_some() => {
             kube::Config::from_kubeconfig(&options).await.context("cannot use the kubeconfig")
         }
-        None => kube::Config::infer()
-            .await
-            .context("found no cluster; name a kubeconfig with --kubeconfig"),
+        // The error's own text repeats each of its causes.
+        None => kube::Config::infer().await.map_err(|error| {
+            let cause =
+                std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string);
+            anyhow::anyhow!("found no cluster ({cause}); name a kubeconfig with --kubeconfig")
+        }),
     }
 }
 

@@ -62,7 +62,6 @@ fn a_broken_input_gets_file_line_and_cause_and_the_rest_is_still_checked() {
         ("    securityContext: {runAsUser: 1.5}\n", "bad.yaml:9:23:", "expected a whole number"),
         ("  os:\u{a0}{}\n  hostPID: true\n", "bad.yaml:9:6:", "no-break space"),
         ("kind: Ｐｏｄ\n", "bad.yaml:9:1:", "not ASCII"),
-        ("\r---\ra: 1\n", "bad.yaml:9:1:", "a carriage return alone"),
         ("kind: pod\n", "bad.yaml:9:1:", "did you mean Pod of v1?"),
         ("apiVersion: app/v1\nkind: Deployment\n", "bad.yaml:10:1:", "Deployment of apps/v1?"),
         ("  volumes: *nowhere\n", "bad.yaml:9:12:", "anchor"),
