@@ -43,7 +43,7 @@ pub struct Estate {
 
 enum Origin {
     Files { sources: Vec<Source>, namespace: String },
-    Cluster(Live),
+    Cluster(Box<Live>),
 }
 
 impl Estate {
@@ -59,7 +59,7 @@ impl Estate {
             let mut live = Live::new(inventory, progress.clone(), &mut reading);
             live.configure(&args.policy, &mut context, &mut reading)?;
             live.select(&args.namespace, &args.cluster, &context.snapshot, &mut reading)?;
-            (Origin::Cluster(live), progress)
+            (Origin::Cluster(Box::new(live)), progress)
         } else {
             ensure!(
                 args.namespace.len() <= 1,
