@@ -19,6 +19,8 @@ pub struct Need {
     pub container: String,
     pub read_only: bool,
     pub ephemeral: bool,
+    /// The finding reaches no container, so an entry for any other of the pod's would do too.
+    pub is_anyones: bool,
 }
 
 impl Need {
@@ -29,8 +31,8 @@ impl Need {
             let control = finding.control;
             let value = finding.value.as_deref().filter(|it| can_name(control, it));
             let mut reached = finding.reached(pod);
-            if reached.is_empty() {
-                // An entry for any of the pod's containers excuses what reaches none.
+            let is_anyones = reached.is_empty();
+            if is_anyones {
                 reached.extend(pod.spec.containers.first());
             }
             needs.extend(reached.into_iter().map(|container| Self {
@@ -39,6 +41,7 @@ impl Need {
                 container: container.name.to_string(),
                 read_only: control.values == Values::HostPaths && finding.is_read_only(pod),
                 ephemeral: finding.container().is_some_and(|at| at.is_ephemeral()),
+                is_anyones,
             }));
         }
         needs.sort_unstable();
@@ -55,7 +58,8 @@ pub fn entries<'a>(needs: impl IntoIterator<Item = &'a Need>) -> Vec<Allow> {
         containers.entry(key).or_default().push(&need.container);
     }
     let mut values = BTreeMap::<_, Vec<String>>::new();
-    for ((control, read_only, ephemeral, value), containers) in containers {
+    for ((control, read_only, ephemeral, value), mut containers) in containers {
+        containers.dedup();
         let key = (control, containers, read_only, ephemeral, value.is_some());
         values.entry(key).or_default().extend(value.clone());
     }

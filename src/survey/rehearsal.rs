@@ -5,7 +5,6 @@ use super::Setting;
 use super::need::{Need, entries};
 use crate::admission::produce;
 use crate::checks::baseline::host_path_volumes;
-use crate::checks::restricted::volumes;
 use crate::exemption::spec::Match;
 use crate::exemption::{Exemption, Exemptions, Spec};
 use crate::pod::{Platform, Unreadable, Workload};
@@ -129,13 +128,12 @@ impl<'a> Rehearsal<'a> {
 
 /// Whether another need may grant this one too.
 fn overlaps(need: &Need, needs: &[Need]) -> bool {
-    // A path can lie below another, and a volume that nothing mounts is any container's.
-    let is_volume =
-        [&host_path_volumes::CONTROL, &volumes::CONTROL].iter().any(|it| it.name == need.control);
+    // A path can lie below another.
+    let is_path = need.control == host_path_volumes::CONTROL.name;
     let is_wider = |other: &Need| {
-        other.container == need.container && (other.value.is_none() || other.ephemeral)
+        other.container == need.container && (is_path || other.value.is_none() || other.ephemeral)
     };
     needs.iter().any(|other| {
-        other.control == need.control && other != need && (is_volume || is_wider(other))
+        other.control == need.control && other != need && (need.is_anyones || is_wider(other))
     })
 }

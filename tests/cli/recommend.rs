@@ -80,6 +80,20 @@ fn a_container_that_may_be_root_keeps_its_capabilities_and_is_told_of_the_uid() 
 }
 
 #[test]
+fn a_setting_that_reaches_no_container_shares_another_containers_entry() {
+    let own = |name| json!({"name": name, "securityContext": {"runAsNonRoot": true}});
+    let overridden = json!({"securityContext": {"runAsNonRoot": false}, "containers": [own("first"), own("app")]});
+    let run = enough(
+        &list(&[object("Pod", "a", overridden), object("Pod", "b", json!({}))]),
+        "restricted",
+    );
+    assert_eq!(
+        specs(&run)[0]["allow"][1],
+        json!({"control": "runAsNonRoot", "containers": ["app"]})
+    );
+}
+
+#[test]
 fn a_second_run_adds_only_what_is_new_and_replaces_nothing() {
     let first = enough(&pod("p", "  hostPID: true\n"), "baseline").stdout;
     let second = enough(&(pod("p", "  hostPID: true\n  hostIPC: true\n") + &first), "baseline");
