@@ -95,6 +95,13 @@ metric() {
   done
 }
 
+# The API server's own count, which includes the calls that it let fail.
+failed_calls() {
+  kubectl get --raw /metrics | awk '
+    /^apiserver_admission_webhook_(fail_open_count|rejection_count.*calling_webhook_error)/ { sum += $NF }
+    END { print sum + 0 }'
+}
+
 webhook_configurations() {
   kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations --output=name
 }
