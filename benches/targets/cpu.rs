@@ -1,0 +1,50 @@
+//! The CPU that one review costs, and the memory of an idle server.
+
+use crate::harness::control_plane::ControlPlane;
+use crate::harness::plimsoll::Serve;
+use crate::load::{Load, in_turns};
+use crate::pods::{self, ALLOWED, DENIED};
+use crate::rivals::Rival;
+use crate::table::{against, heading, median, ratio};
+
+pub fn run(cluster: &ControlPlane) {
+    let [compliant, violating, unhardened] =
+        pods::reviews(&cluster.api, [pods::compliant(), pods::violating(), pods::unhardened()]);
+    let (plimsoll, bare, opa) = (Serve::cluster(cluster).start(), Rival::bare(), Rival::opa());
+    let idle = plimsoll.process.memory_mib("VmRSS");
+    let opa_idle = opa.process.memory_mib("VmRSS");
+
+    let ours = |route, review, expected| {
+        Load::new(plimsoll.process.pid(), &plimsoll.https, route, review, expected)
+    };
+    let theirs = |rival: &Rival, route, review, expected| {
+        Load::new(rival.process.pid(), &rival.address, route, review, expected)
+    };
+    let rows = [
+        (
+            "the floor: axum and rustls read the body",
+            None,
+            theirs(&bare, "/floor", &compliant, ALLOWED),
+        ),
+        ("the same, echoing the uid", None, theirs(&bare, "/echo", &compliant, ALLOWED)),
+        ("`/validate`, compliant pod", Some(2.0), ours("/validate", &compliant, ALLOWED)),
+        ("`/validate`, denial", Some(3.0), ours("/validate", &violating, DENIED)),
+        ("`/mutate`, nothing to patch", None, ours("/mutate", &compliant, ALLOWED)),
+        ("`/mutate`, patch", Some(3.0), ours("/mutate", &unhardened, "JSONPatch")),
+        ("OPA, compliant pod", None, theirs(&opa, "/", &compliant, ALLOWED)),
+        ("OPA, denial", None, theirs(&opa, "/", &violating, DENIED)),
+    ];
+    let labels = rows.each_ref().map(|(name, most, _)| (*name, *most));
+    let figures = in_turns(rows.map(|(.., load)| load));
+
+    let title = format!("CPU a review of {:.1} kB", compliant.len() as f64 / 1e3);
+    heading(&title, &["", "CPU", "Times the floor", "Target"]);
+    for ((name, most), rounds) in labels.into_iter().zip(&figures) {
+        let times = ratio(rounds, &figures[0]);
+        println!("| {name} | {:.0} µs | {times:.2} | {} |", median(rounds), against(times, most));
+    }
+    heading("Resident memory", &["", "Idle", "Peak under that load", "Target, idle"]);
+    let peak = plimsoll.process.memory_mib("VmHWM");
+    println!("| plimsoll | {idle:.1} MiB | {peak:.1} MiB | {} |", against(idle, Some(16.0)));
+    println!("| OPA | {opa_idle:.1} MiB | {:.1} MiB | |", opa.process.memory_mib("VmHWM"));
+}

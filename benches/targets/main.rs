@@ -1,0 +1,51 @@
+//! `make bench`: measures the targets of docs/performance.md, and prints them as its tables.
+//!
+//! Arguments choose sections. Contenders take turns in short rounds, so that a busy machine slows
+//! all of them alike and the ratios hold.
+
+#[path = "../../tests/harness/mod.rs"]
+#[expect(dead_code, reason = "the tests use the rest")]
+mod harness;
+
+mod cpu;
+mod latency;
+mod load;
+mod pods;
+mod rivals;
+mod scale;
+mod scan;
+mod table;
+
+use std::process::ExitCode;
+
+use harness::control_plane::{ControlPlane, Options};
+
+type Section = (&'static str, fn(&ControlPlane));
+
+const SECTIONS: [Section; 4] =
+    [("cpu", cpu::run), ("latency", latency::run), ("scale", scale::run), ("scan", scan::run)];
+
+fn main() -> ExitCode {
+    let words: Vec<String> = std::env::args().skip(1).filter(|it| it != "--bench").collect();
+    if let [role, rest @ ..] = &words[..]
+        && role == rivals::ROLE
+    {
+        rivals::serve(rest);
+    }
+    if let Some(word) = words.iter().find(|word| SECTIONS.iter().all(|(name, _)| name != word)) {
+        eprintln!("no section {word:?}; choose among {:?}", SECTIONS.map(|(name, _)| name));
+        return ExitCode::FAILURE;
+    }
+    for (name, run) in SECTIONS {
+        if words.is_empty() || words.iter().any(|word| word == name) {
+            run(&control_plane());
+        }
+    }
+    ExitCode::SUCCESS
+}
+
+fn control_plane() -> ControlPlane {
+    let cluster = ControlPlane::start(Options::default());
+    cluster.install_crd();
+    cluster
+}
