@@ -1,7 +1,7 @@
 TOOLS := tests/scripts/tools
 SCRIPTS = $(shell git grep -lIE '^\#!(/usr/bin/env |/bin/)(ba)?sh' -- ':!*.md' ':!*.rs')
 
-.PHONY: test lint docs lint-chart e2e deploy demo soak control-plane
+.PHONY: test lint docs lint-chart e2e deploy demo soak bench fuzz control-plane
 
 # Every test that needs no container engine.
 test: control-plane
@@ -9,6 +9,7 @@ test: control-plane
 
 lint:
 	cargo fmt --check
+	rustfmt --check fuzz/fuzz_targets/*.rs
 	cargo clippy --locked --all-targets -- -D warnings
 	bin=$$($(TOOLS) shellcheck) && "$$bin/shellcheck" --external-sources $(SCRIPTS)
 	bin=$$($(TOOLS) cargo-deny) && "$$bin/cargo-deny" --locked check licenses bans sources
@@ -30,9 +31,16 @@ deploy:
 demo: control-plane
 	@cargo test --locked --test cluster demo:: -- --nocapture --quiet
 
+# The figures of docs/performance.md. SECTIONS picks among cpu, latency, scale and scan.
+bench: control-plane
+	cargo bench --locked --bench targets -- $(SECTIONS)
+
 # A million mixed reviews against a release build.
 soak:
 	PLIMSOLL_SOAK_REVIEWS=1000000 cargo test --locked --release --test cluster soak -- --nocapture
+
+fuzz:
+	fuzz/run
 
 control-plane:
 	@$(TOOLS) etcd kube-apiserver kube-controller-manager kubectl >/dev/null
