@@ -20,4 +20,6 @@ mod tls;
 mod token;
 mod verdict;
 
+#[cfg(fuzzing)]
+pub use cli::fuzzing;
 pub use cli::run;

@@ -1,12 +1,14 @@
 //! Prometheus metrics. Every label has a bounded set of values: none comes from a review's text.
 
 use std::collections::HashMap;
+use std::hash::{Hash, Hasher};
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use prometheus_client::encoding::text::{encode_eof, encode_registry};
+use prometheus_client::encoding::{EncodeLabelSet, LabelSetEncoder};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -20,7 +22,22 @@ use crate::patch::PatchKind;
 use crate::standard::{Mode, Release, Standard, Version};
 use crate::token;
 
-type Labels<const N: usize> = [(&'static str, &'static str); N];
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Labels<const N: usize>([(&'static str, &'static str); N]);
+
+/// The values are few and our own, so their lengths tell them apart well enough, and cheaply.
+impl<const N: usize> Hash for Labels<N> {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write_usize(self.0.iter().fold(0, |sum, (_, value)| sum << 5 ^ value.len()));
+    }
+}
+
+impl<const N: usize> EncodeLabelSet for Labels<N> {
+    fn encode(&self, encoder: &mut LabelSetEncoder) -> std::fmt::Result {
+        self.0.encode(encoder)
+    }
+}
+
 type Counters<const N: usize> = Family<Labels<N>, Counter>;
 type Gauges = Family<[(&'static str, String); 1], Gauge<f64, AtomicU64>>;
 
@@ -111,22 +128,22 @@ impl Metrics {
     /// Prometheus sees no increase in a series that first appears at 1.
     fn start_at_zero(&self, tokens: TokenMode) {
         for (route, change) in [("validate", "deny"), ("mutate", "patch")] {
-            drop(self.durations.get_or_create(&[("route", route)]));
+            drop(self.durations.get_or_create(&Labels([("route", route)])));
             for decision in ["allow", change] {
-                drop(self.reviews.get_or_create(&[
+                drop(self.reviews.get_or_create(&Labels([
                     ("route", route),
                     ("resource", "pods"),
                     ("decision", decision),
-                ]));
+                ])));
             }
         }
         let [operation, resource, subresource] =
             [("request_operation", "create"), ("resource", "pod"), ("subresource", "")];
-        drop(self.static_exemptions.get_or_create(&[operation, resource, subresource]));
+        drop(self.static_exemptions.get_or_create(&Labels([operation, resource, subresource])));
         for level in ["baseline", "restricted"] {
             let (level, version) = (("policy_level", level), ("policy_version", "latest"));
             let (decision, mode) = (("decision", "deny"), ("mode", "enforce"));
-            drop(self.evaluations.get_or_create(&[
+            drop(self.evaluations.get_or_create(&Labels([
                 decision,
                 level,
                 version,
@@ -134,21 +151,21 @@ impl Metrics {
                 operation,
                 resource,
                 subresource,
-            ]));
+            ])));
         }
         for reason in ERRORS {
-            drop(self.errors.get_or_create(&[("reason", reason)]));
+            drop(self.errors.get_or_create(&Labels([("reason", reason)])));
         }
         for kind in PatchKind::ALL {
-            drop(self.patches.get_or_create(&[("patch", kind.name())]));
+            drop(self.patches.get_or_create(&Labels([("patch", kind.name())])));
         }
         for rule in token::RULES.into_iter().chain(["ok", "undecided"]) {
-            drop(self.token_requests.get_or_create(&[mode_label(tokens), ("rule", rule)]));
+            drop(self.token_requests.get_or_create(&Labels([mode_label(tokens), ("rule", rule)])));
         }
     }
 
     pub fn error(&self, reason: &'static str) {
-        self.errors.get_or_create(&[("reason", reason)]).inc();
+        self.errors.get_or_create(&Labels([("reason", reason)])).inc();
     }
 
     pub fn review(
@@ -166,13 +183,13 @@ impl Metrics {
             (None, false) => "allow",
         };
         self.reviews
-            .get_or_create(&[
+            .get_or_create(&Labels([
                 ("route", route),
                 ("resource", resource.name()),
                 ("decision", decision),
-            ])
+            ]))
             .inc();
-        self.durations.get_or_create(&[("route", route)]).observe(took.as_secs_f64());
+        self.durations.get_or_create(&Labels([("route", route)])).observe(took.as_secs_f64());
 
         let operation =
             ("request_operation", if request.is(Operation::Create) { "create" } else { "update" });
@@ -195,21 +212,21 @@ impl Metrics {
                     resource,
                     subresource,
                 ];
-                self.evaluations.get_or_create(&labels).inc();
+                self.evaluations.get_or_create(&Labels(labels)).inc();
             }
         }
         if outcome.is_statically_exempt {
-            self.static_exemptions.get_or_create(&[operation, resource, subresource]).inc();
+            self.static_exemptions.get_or_create(&Labels([operation, resource, subresource])).inc();
         }
         if let Some(reason) = outcome.error {
             self.error(reason);
         }
         for kind in &outcome.patches {
-            self.patches.get_or_create(&[("patch", kind.name())]).inc();
+            self.patches.get_or_create(&Labels([("patch", kind.name())])).inc();
         }
         if let Some(rule) = outcome.token_rule {
             let mode = mode_label(snapshot.config().tokens.mode);
-            self.token_requests.get_or_create(&[mode, ("rule", rule)]).inc();
+            self.token_requests.get_or_create(&Labels([mode, ("rule", rule)])).inc();
         }
         if outcome.is_lowering {
             self.lowerings.inc();

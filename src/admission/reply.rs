@@ -194,7 +194,10 @@ impl Reply {
             out.collect_map(pairs.iter().map(|(key, value)| (key, value)))
         }
 
-        let patch = self.has_patch().then(|| serde_json::to_vec(&self.patch)).transpose()?;
+        let mut patch = self.has_patch().then(|| Vec::with_capacity(2048));
+        if let Some(json) = &mut patch {
+            serde_json::to_writer(json, &self.patch)?;
+        }
         let response = Response {
             uid,
             allowed: self.denial.is_none(),
@@ -204,7 +207,7 @@ impl Reply {
             warnings: self.warnings.fitted(),
             audit_annotations: &self.audit,
         };
-        let mut json = Vec::with_capacity(1024);
+        let mut json = Vec::with_capacity(if self.has_patch() { 4096 } else { 1024 });
         let review =
             Review { api_version: "admission.k8s.io/v1", kind: "AdmissionReview", response };
         serde_json::to_writer(&mut json, &review).map(|()| json)

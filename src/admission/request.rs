@@ -1,7 +1,8 @@
 //! An AdmissionReview's request, borrowed from its body.
 //!
 //! The API server writes `kind` before `object`, so a pod is read in the same pass as its envelope.
-//! Any other order, and any failure, falls back to keeping the objects as text until they are used.
+//! Any other order or kind, and any failure, falls back to serde_json, which keeps the objects as
+//! text until they are used.
 
 use std::fmt;
 
@@ -10,7 +11,7 @@ use serde_json::value::RawValue;
 
 use crate::exemption;
 use crate::pod::{
-    Controller, List, Map, Pod, Text, Unreadable, Workload, WorkloadKind, bounded, view,
+    Controller, List, Map, Pod, Text, Unreadable, Workload, WorkloadKind, bounded, quick, view,
 };
 
 /// No Kubernetes object comes near this.
@@ -130,36 +131,26 @@ pub struct Request<'a> {
 
 impl<'a> Request<'a> {
     pub fn parse(body: &'a [u8]) -> Result<Self, NotAReview> {
-        let body = std::str::from_utf8(body).map_err(|error| NotAReview(error.to_string()))?;
-        if is_too_deep(body) {
-            let request = Self::read::<false>(body)?;
-            return Ok(Self { object: Object::TooDeep, old_object: Object::TooDeep, ..request });
+        let body =
+            simdutf8::compat::from_utf8(body).map_err(|error| NotAReview(error.to_string()))?;
+        if let Ok(review) = bounded(|| quick::from_str::<Review<true>>(body)) {
+            return review.into_request(body);
         }
-        Self::read::<true>(body).or_else(|_| Self::read::<false>(body))
+        let request = Self::read_lazily(body)?;
+        Ok(match is_too_deep(body) {
+            true => Self { object: Object::TooDeep, old_object: Object::TooDeep, ..request },
+            false => request,
+        })
     }
 
     /// The request again, with both objects as text.
     pub fn reread(&self) -> Result<Self, NotAReview> {
-        Self::read::<false>(self.body)
+        Self::read_lazily(self.body)
     }
 
-    fn read<const EAGER: bool>(body: &'a str) -> Result<Self, NotAReview> {
-        let review: Review<EAGER> = bounded(|| serde_json::from_str(body))
-            .map_err(|error| NotAReview(error.to_string()))?;
-        let refuse = |cause: &str| Err(NotAReview(cause.to_owned()));
-        match review.request {
-            _ if review.kind != "AdmissionReview" => refuse("kind must be AdmissionReview"),
-            _ if review.api_version != "admission.k8s.io/v1" => {
-                refuse("apiVersion must be admission.k8s.io/v1")
-            }
-            None => refuse("request is missing"),
-            Some(Envelope(it)) if it.uid.is_empty() => refuse("request.uid is missing"),
-            Some(Envelope(it)) if it.resource.resource.is_empty() => {
-                refuse("request.resource is missing")
-            }
-            Some(Envelope(it)) if it.operation.is_none() => refuse("request.operation is missing"),
-            Some(Envelope(request)) => Ok(Self { body, ..request }),
-        }
+    fn read_lazily(body: &'a str) -> Result<Self, NotAReview> {
+        let review = bounded(|| serde_json::from_str::<Review<false>>(body));
+        review.map_err(|error| NotAReview(error.to_string()))?.into_request(body)
     }
 
     pub fn is(&self, operation: Operation) -> bool {
@@ -218,6 +209,25 @@ struct Review<'a, const EAGER: bool> {
     kind: Text<'a>,
     #[serde(borrow, default)]
     request: Option<Envelope<'a, EAGER>>,
+}
+
+impl<'a, const EAGER: bool> Review<'a, EAGER> {
+    fn into_request(self, body: &'a str) -> Result<Request<'a>, NotAReview> {
+        let refuse = |cause: &str| Err(NotAReview(cause.to_owned()));
+        match self.request {
+            _ if self.kind != "AdmissionReview" => refuse("kind must be AdmissionReview"),
+            _ if self.api_version != "admission.k8s.io/v1" => {
+                refuse("apiVersion must be admission.k8s.io/v1")
+            }
+            None => refuse("request is missing"),
+            Some(Envelope(it)) if it.uid.is_empty() => refuse("request.uid is missing"),
+            Some(Envelope(it)) if it.resource.resource.is_empty() => {
+                refuse("request.resource is missing")
+            }
+            Some(Envelope(it)) if it.operation.is_none() => refuse("request.operation is missing"),
+            Some(Envelope(request)) => Ok(Request { body, ..request }),
+        }
+    }
 }
 
 struct Envelope<'a, const EAGER: bool>(Request<'a>);

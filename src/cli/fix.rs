@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::bail;
+use diffy::{DiffOptions, PatchFormatter};
 use serde_json::Value;
-use similar::TextDiff;
 
 use super::check::conclude;
 use super::context::{Context, PolicyArgs};
@@ -212,8 +212,13 @@ fn list_what_is_left(verdict: &Verdict) {
 
 fn diff(file: &str, before: &str, after: &str) -> String {
     let file = printable(file.trim_start_matches('/'));
-    let diff = TextDiff::from_lines(before, after);
-    diff.unified_diff().header(&format!("a/{file}"), &format!("b/{file}")).to_string()
+    let mut options = DiffOptions::new();
+    options.set_original_filename(format!("a/{file}")).set_modified_filename(format!("b/{file}"));
+    let patch = options.create_patch(before, after);
+    match patch.hunks() {
+        [] => String::new(),
+        _ => PatchFormatter::new().suppress_blank_empty(false).fmt_patch(&patch).to_string(),
+    }
 }
 
 fn as_part_of_stream(text: &str) -> String {

@@ -9,6 +9,8 @@ mod estate;
 mod exemptions;
 mod explain;
 mod fix;
+#[cfg(any(fuzzing, test))]
+pub mod fuzzing;
 mod inputs;
 mod live;
 mod output;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, bail};
 use k8s_openapi::api::core::v1::Pod;
-use kube::api::PostParams;
+use kube::api::{ApiResource, DynamicObject, PostParams};
 use kube::{Api, Client};
 use serde_json::json;
 
@@ -27,7 +27,13 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let denial = runtime.block_on(async {
         let client = Client::try_default().await;
-        let pods = Api::namespaced(client.context("cannot find a cluster")?, &args.namespace);
+        // Untyped, since a typed Pod adds a megabyte to the image.
+        let resource = ApiResource::erase::<Pod>(&());
+        let pods = Api::namespaced_with(
+            client.context("cannot find a cluster")?,
+            &args.namespace,
+            &resource,
+        );
         for _ in 1..ATTEMPTS {
             match denial(&pods).await {
                 Ok(message) => return Ok(message),
@@ -41,9 +47,9 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
 }
 
 /// The message with which plimsoll denied the pod. Any other outcome is an error.
-async fn denial(pods: &Api<Pod>) -> anyhow::Result<String> {
+async fn denial(pods: &Api<DynamicObject>) -> anyhow::Result<String> {
     let pod = serde_json::from_value(json!({
-        "metadata": {"name": "root"},
+        "apiVersion": "v1", "kind": "Pod", "metadata": {"name": "root"},
         "spec": {"containers": [{"name": "root", "image": "none", "securityContext": {"runAsUser": 0}}]},
     }))?;
     let dry_run = PostParams { dry_run: true, ..PostParams::default() };

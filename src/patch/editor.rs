@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use json_patch::jsonptr::PointerBuf;
+use json_patch::jsonptr::{PointerBuf, Token};
 use json_patch::{AddOperation, PatchOperation, RemoveOperation};
 use serde_json::{Value, json};
 
@@ -70,15 +70,24 @@ impl<'e, 'a> Editor<'e, 'a> {
     }
 }
 
-fn pointer(path: FieldPath) -> PointerBuf {
-    let mut pointer = PointerBuf::new();
-    for segment in path.segments() {
+/// `PointerBuf::push_back` would allocate for each step.
+fn pointer(path: FieldPath) -> String {
+    let mut pointer = String::with_capacity(80);
+    path.segments().for_each(|segment| {
+        pointer.push('/');
         match segment {
-            Segment::Key(key) => pointer.push_back(key),
-            Segment::Index(index) => pointer.push_back(index),
+            Segment::Key(key) if key == path.map_key() => {
+                pointer.push_str(Token::new(key).encoded())
+            }
+            Segment::Key(field) => pointer.push_str(field),
+            Segment::Index(index) => pointer.push_str(itoa::Buffer::new().format(index)),
         }
-    }
+    });
     pointer
+}
+
+fn parsed(pointer: String) -> PointerBuf {
+    PointerBuf::parse(pointer).expect("field names need no escapes, and keys have theirs")
 }
 
 fn distinct_labels<'c>(changes: impl Iterator<Item = &'c Change>) -> Vec<Cow<'static, str>> {
@@ -91,20 +100,23 @@ fn distinct_labels<'c>(changes: impl Iterator<Item = &'c Change>) -> Vec<Cow<'st
 impl Patch {
     /// A field of the object that the previous operation added goes into that operation.
     pub fn add(&mut self, path: FieldPath, value: Value) {
-        let path = pointer(path);
+        let pointer = pointer(path);
         if let Some(PatchOperation::Add(previous)) = self.operations.last_mut()
-            && let Some((parent, key)) = path.split_back()
-            && let Some(below) = parent.as_str().strip_prefix(previous.path.as_str())
-            && let Some(Value::Object(parent)) = previous.value.pointer_mut(below)
+            && let Some(below) = pointer.strip_prefix(previous.path.as_str())
+            && let Some((between, _)) = below.rsplit_once('/')
+            && let Some(Value::Object(parent)) = previous.value.pointer_mut(between)
         {
-            parent.insert(key.decoded().into_owned(), value);
+            let key = if path.leaf() == "$" { path.map_key() } else { path.leaf() };
+            parent.insert(key.to_owned(), value);
         } else {
-            self.operations.push(PatchOperation::Add(AddOperation { path, value }));
+            self.operations
+                .push(PatchOperation::Add(AddOperation { path: parsed(pointer), value }));
         }
     }
 
     pub fn remove(&mut self, path: FieldPath) {
-        self.operations.push(PatchOperation::Remove(RemoveOperation { path: pointer(path) }));
+        self.operations
+            .push(PatchOperation::Remove(RemoveOperation { path: parsed(pointer(path)) }));
     }
 
     /// What was done, each kind once.

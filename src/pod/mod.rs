@@ -5,6 +5,7 @@ mod json;
 mod name;
 mod path;
 mod placement;
+pub mod quick;
 mod scheduling;
 mod volume;
 mod workload;

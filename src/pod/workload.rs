@@ -126,7 +126,7 @@ impl Unreadable {
     pub fn read_text<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, Self> {
         let tracked =
             || serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json));
-        bounded(|| serde_json::from_str(json)).or_else(|_| bounded(tracked)).map_err(Self::from)
+        bounded(|| super::quick::from_str(json)).or_else(|_| bounded(tracked)).map_err(Self::from)
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use axum::body::{Body, Bytes, HttpBody};
 use axum::http::StatusCode;
 use http_body_util::{BodyExt, Limited};
+use hyper::body::{Body, Bytes, Incoming};
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::timeout;
 
@@ -22,7 +22,7 @@ pub enum Unread {
     #[error("the body did not arrive within 10 s")]
     TooSlow,
     #[error("the body broke off: {0}")]
-    Broken(#[from] axum::Error),
+    Broken(#[from] hyper::Error),
 }
 
 impl Unread {
@@ -52,7 +52,7 @@ impl Bodies {
     /// A body that is not ordinary comes with its room, to be held for as long as it is.
     pub async fn read(
         &self,
-        mut body: Body,
+        mut body: Incoming,
     ) -> Result<(Bytes, Option<SemaphorePermit<'_>>), Unread> {
         let read =
             timeout(READ_DEADLINE, self.collect(&mut body)).await.unwrap_or(Err(Unread::TooSlow));
@@ -67,7 +67,7 @@ impl Bodies {
 
     async fn collect(
         &self,
-        body: &mut Body,
+        body: &mut Incoming,
     ) -> Result<(Bytes, Option<SemaphorePermit<'_>>), Unread> {
         let declared =
             body.size_hint().exact().map(|size| usize::try_from(size).unwrap_or(usize::MAX));

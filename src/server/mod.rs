@@ -3,7 +3,7 @@
 mod body;
 mod listener;
 pub mod log;
-mod review;
+pub mod review;
 mod routes;
 mod token;
 
@@ -127,10 +127,7 @@ impl Signals {
 impl Server {
     pub async fn run(self, mut signals: Signals) {
         let Self { app, https, admin, tls, shutdown_delay } = self;
-        let admin_routes = routes::admin(app.clone());
-        tokio::spawn(async move {
-            listener::serve(admin, None, admin_routes, &GracefulShutdown::new()).await
-        });
+        tokio::spawn(listener::admin(admin, routes::admin(app.clone())));
         let (stop_writing, stop) = tokio::sync::oneshot::channel();
         let writer = tokio::spawn(app.clone().write_status(stop));
 
@@ -145,7 +142,7 @@ impl Server {
             }
         };
         tokio::select! {
-            () = listener::serve(https, Some(tls.into()), routes::webhook(app.clone()), &connections) => {}
+            () = listener::webhook(https, tls.into(), app.clone(), &connections) => {}
             () = until_stopped => {}
         }
         if timeout(DRAIN_DEADLINE, connections.shutdown()).await.is_err() {

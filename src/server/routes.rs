@@ -1,28 +1,21 @@
 //! The HTTP routes of both listeners.
 
+use std::convert::Infallible;
 use std::fmt::Display;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::body::Body;
 use axum::extract::State;
-use axum::http::header::{CONNECTION, CONTENT_TYPE};
-use axum::http::{HeaderValue, StatusCode};
+use axum::http::header::{ALLOW, CONNECTION, CONTENT_TYPE};
+use axum::http::{HeaderValue, Method, Request, StatusCode};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
+use axum::routing::get;
+use hyper::body::Incoming;
 use tracing::debug;
 
 use super::App;
 use super::review::{Route, Unanswered, answer};
 use crate::admission::shortened;
-
-pub fn webhook(app: Arc<App>) -> Router {
-    Router::new()
-        .route("/validate", post(|State(app), body| review(app, Route::Validate, body)))
-        .route("/mutate", post(|State(app), body| review(app, Route::Mutate, body)))
-        .fallback(|| async { (StatusCode::NOT_FOUND, "post reviews to /validate or /mutate\n") })
-        .with_state(app)
-}
 
 pub fn admin(app: Arc<App>) -> Router {
     Router::new()
@@ -32,16 +25,31 @@ pub fn admin(app: Arc<App>) -> Router {
         .with_state(app)
 }
 
-async fn review(app: Arc<App>, route: Route, body: Body) -> Response {
-    let mut response = respond(&app, route, body).await;
+/// Routed by hand: a `Router` costs more than judging a pod does.
+pub async fn webhook(app: Arc<App>, request: Request<Incoming>) -> Result<Response, Infallible> {
+    let route = match request.uri().path() {
+        "/validate" => Route::Validate,
+        "/mutate" => Route::Mutate,
+        _ => {
+            return Ok(
+                (StatusCode::NOT_FOUND, "post reviews to /validate or /mutate\n").into_response()
+            );
+        }
+    };
+    if request.method() != Method::POST {
+        return Ok(
+            (StatusCode::METHOD_NOT_ALLOWED, [(ALLOW, "POST")], "post a review\n").into_response()
+        );
+    }
+    let mut response = respond(&app, route, request.into_body()).await;
     if app.is_stopping() {
         // Sends the API server to another replica while this one still answers.
         response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
     }
-    response
+    Ok(response)
 }
 
-async fn respond(app: &Arc<App>, route: Route, body: Body) -> Response {
+async fn respond(app: &Arc<App>, route: Route, body: Incoming) -> Response {
     let refuse = |(status, reason), why: &dyn Display| {
         app.metrics.error(reason);
         debug!(reason, "refused a request");
@@ -61,7 +69,11 @@ async fn respond(app: &Arc<App>, route: Route, body: Body) -> Response {
     drop((bytes, room));
     match answered {
         Ok(json) => {
-            ([(CONTENT_TYPE, HeaderValue::from_static("application/json"))], json).into_response()
+            let mut response = Response::new(json.into());
+            response
+                .headers_mut()
+                .insert(CONTENT_TYPE, const { HeaderValue::from_static("application/json") });
+            response
         }
         Err(error @ Unanswered::NotAReview(_)) => {
             refuse((StatusCode::BAD_REQUEST, "not_a_review"), &error)

@@ -1,6 +1,6 @@
 //! The kubelet's rules for owner and mode, and Linux's for reading.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use crate::pod::{Container, ContainerRef, Pod, VolumeFile};
 
@@ -59,7 +59,7 @@ pub fn obstacles<'a>(pod: &'a Pod<'a>, common_uid: Option<i64>) -> Vec<Obstacle<
     if pod.security().fs_group.is_some() {
         return obstacles;
     }
-    let mut guarded: HashMap<&str, Vec<File>> = HashMap::new();
+    let mut guarded: BTreeMap<&str, Vec<File>> = BTreeMap::new();
     for volume in pod.spec.volumes.iter() {
         let files = volume.files().map(|spec| File::new(spec, common_uid));
         for file in files.filter(|file| !file.is_public()).take(FILES_PER_VOLUME) {

@@ -61,32 +61,43 @@ struct Probe<'t, 'v> {
     trail: &'t mut Trail<'v>,
 }
 
-impl<'v> Probe<'_, 'v> {
-    fn expect<V: Visitor<'v>>(
-        self,
-        fits: bool,
-        expected: &str,
-        visitor: V,
-    ) -> Result<V::Value, Error> {
-        if fits {
-            return de::Deserializer::deserialize_any(self, visitor);
+fn mismatch(value: &Value, expected: &str) -> Error {
+    let found = match value {
+        Value::Array(_) => "a list".to_owned(),
+        Value::Object(_) => "a mapping".to_owned(),
+        Value::String(text) => format!("the text {text:?}"),
+        scalar if expected == "text" => format!("{scalar}; quote it"),
+        scalar => scalar.to_string(),
+    };
+    Error::custom(format!("expected {expected}, found {found}"))
+}
+
+// The generic methods are compiled once for each of the API's several hundred types. So each calls
+// one method of its visitor, and leaves all else to functions that are compiled once.
+impl<'t, 'v> Probe<'t, 'v> {
+    #[inline(never)]
+    fn members(self, fields: Option<&'static [&'static str]>) -> Result<Members<'t, 'v>, Error> {
+        let members = self.value.as_object().ok_or_else(|| mismatch(self.value, "a mapping"))?;
+        if let Some(fields) = fields {
+            for key in members.keys().filter(|key| !fields.contains(&key.as_str())) {
+                let mut path = self.trail.path();
+                if let Some(advice) = stray::advice(&path, key, fields) {
+                    path.push(key.clone());
+                    self.trail.strays.push(Stray { path, advice });
+                }
+            }
         }
-        let found = match self.value {
-            Value::Array(_) => "a list".to_owned(),
-            Value::Object(_) => "a mapping".to_owned(),
-            Value::String(text) => format!("the text {text:?}"),
-            scalar if expected == "text" => format!("{scalar}; quote it"),
-            scalar => scalar.to_string(),
-        };
-        Err(Error::custom(format!("expected {expected}, found {found}")))
+        Ok(Members { members: members.iter(), current: None, trail: self.trail })
     }
 }
 
-macro_rules! expecting {
-    ($($method:ident: $fits:expr, $expected:literal;)*) => {$(
+macro_rules! scalars {
+    ($($method:ident: $visit:ident, $read:expr, $expected:literal;)*) => {$(
         fn $method<V: Visitor<'v>>(self, visitor: V) -> Result<V::Value, Error> {
-            let fits = $fits(self.value);
-            self.expect(fits, $expected, visitor)
+            match $read(self.value) {
+                Some(scalar) => visitor.$visit(scalar),
+                None => Err(mismatch(self.value, $expected)),
+            }
         }
     )*};
 }
@@ -96,14 +107,8 @@ impl<'v> de::Deserializer<'v> for Probe<'_, 'v> {
 
     fn deserialize_any<V: Visitor<'v>>(self, visitor: V) -> Result<V::Value, Error> {
         match self.value {
-            Value::Array(items) => {
-                visitor.visit_seq(Items { items: items.iter().enumerate(), trail: self.trail })
-            }
-            Value::Object(members) => visitor.visit_map(Members {
-                members: members.iter(),
-                current: None,
-                trail: self.trail,
-            }),
+            Value::Array(_) => self.deserialize_seq(visitor),
+            Value::Object(_) => self.deserialize_map(visitor),
             scalar => scalar.deserialize_any(visitor).map_err(Error::custom),
         }
     }
@@ -114,15 +119,20 @@ impl<'v> de::Deserializer<'v> for Probe<'_, 'v> {
         fields: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Error> {
-        let keys = self.value.as_object().into_iter().flat_map(|members| members.keys());
-        for key in keys.filter(|key| !fields.contains(&key.as_str())) {
-            let mut path = self.trail.path();
-            if let Some(advice) = stray::advice(&path, key, fields) {
-                path.push(key.clone());
-                self.trail.strays.push(Stray { path, advice });
+        visitor.visit_map(self.members(Some(fields))?)
+    }
+
+    fn deserialize_map<V: Visitor<'v>>(self, visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_map(self.members(None)?)
+    }
+
+    fn deserialize_seq<V: Visitor<'v>>(self, visitor: V) -> Result<V::Value, Error> {
+        match self.value {
+            Value::Array(items) => {
+                visitor.visit_seq(Items { items: items.iter().enumerate(), trail: self.trail })
             }
+            other => Err(mismatch(other, "a list")),
         }
-        self.deserialize_map(visitor)
     }
 
     fn deserialize_option<V: Visitor<'v>>(self, visitor: V) -> Result<V::Value, Error> {
@@ -141,14 +151,12 @@ impl<'v> de::Deserializer<'v> for Probe<'_, 'v> {
         visitor.visit_unit()
     }
 
-    expecting! {
-        deserialize_bool: Value::is_boolean, "true or false";
-        deserialize_i32: |value: &Value| value.as_i64().is_some_and(|n| i32::try_from(n).is_ok()), "a whole number of 32 bits";
-        deserialize_i64: Value::is_i64, "a whole number";
-        deserialize_str: Value::is_string, "text";
-        deserialize_string: Value::is_string, "text";
-        deserialize_seq: Value::is_array, "a list";
-        deserialize_map: Value::is_object, "a mapping";
+    scalars! {
+        deserialize_bool: visit_bool, Value::as_bool, "true or false";
+        deserialize_i32: visit_i32, |value: &Value| value.as_i64()?.try_into().ok(), "a whole number of 32 bits";
+        deserialize_i64: visit_i64, Value::as_i64, "a whole number";
+        deserialize_str: visit_str, Value::as_str, "text";
+        deserialize_string: visit_str, Value::as_str, "text";
     }
 
     serde::forward_to_deserialize_any! {
@@ -180,6 +188,15 @@ struct Members<'t, 'v> {
     trail: &'t mut Trail<'v>,
 }
 
+impl<'v> Members<'_, 'v> {
+    #[inline(never)]
+    fn advance(&mut self) -> Option<&'v str> {
+        let skipped = |key: &str| self.trail.steps.is_empty() && SKIPPED.contains(&key);
+        self.current = self.members.find(|(key, value)| !value.is_null() && !skipped(key));
+        self.current.map(|(key, _)| key.as_str())
+    }
+}
+
 impl<'v> de::MapAccess<'v> for Members<'_, 'v> {
     type Error = Error;
 
@@ -187,11 +204,13 @@ impl<'v> de::MapAccess<'v> for Members<'_, 'v> {
         &mut self,
         seed: S,
     ) -> Result<Option<S::Value>, Error> {
-        let skipped = |key: &str| self.trail.steps.is_empty() && SKIPPED.contains(&key);
-        self.current = self.members.find(|(key, value)| !value.is_null() && !skipped(key));
-        self.current.map(|(key, _)| seed.deserialize(key.as_str().into_deserializer())).transpose()
+        match self.advance() {
+            Some(key) => seed.deserialize(key.into_deserializer()).map(Some),
+            None => Ok(None),
+        }
     }
 
+    #[inline(never)]
     fn next_value_seed<S: DeserializeSeed<'v>>(&mut self, seed: S) -> Result<S::Value, Error> {
         let (key, value) =
             self.current.take().ok_or_else(|| Error::custom("a value with no key"))?;
