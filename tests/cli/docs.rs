@@ -48,3 +48,35 @@ fn the_control_reference_is_current() {
     }
     assert_current("controls.md", &page);
 }
+
+/// The YAML blocks of a page that hold an object of this kind.
+fn objects_on(page: &str, kind: &str) -> Vec<String> {
+    let text = fs::read_to_string(format!("{ROOT}/{page}")).unwrap();
+    let blocks = text.split("```yaml\n").skip(1).filter_map(|rest| rest.split("```").next());
+    blocks.filter(|block| block.contains(&format!("\nkind: {kind}\n"))).map(str::to_owned).collect()
+}
+
+#[test]
+fn the_manuals_exemptions_and_configuration_can_be_read() {
+    let sandbox = Sandbox::new();
+    let exemptions = objects_on("docs/exemptions.md", "PodSecurityExemption");
+    sandbox.write("exemptions.yaml", exemptions.join("---\n"));
+    sandbox.write("config.yaml", &objects_on("docs/configuration.md", "Configuration")[0]);
+    let ledger = sandbox.run("exemptions --format json --config config.yaml exemptions.yaml");
+    let read = ledger.assert(0, "").json()["exemptions"].as_array().unwrap().len();
+    assert_eq!(read, exemptions.len());
+    assert!(read >= 5);
+}
+
+#[test]
+fn the_readme_shows_what_the_commands_print() {
+    let readme = fs::read_to_string(format!("{ROOT}/README.md")).unwrap();
+    let sessions = readme.split("```console\n$ plimsoll ").skip(1);
+    let sessions: Vec<_> =
+        sessions.filter_map(|it| it.split_once("```")?.0.split_once('\n')).collect();
+    assert_eq!(sessions.len(), 2);
+    for (call, shown) in sessions {
+        let printed = Sandbox::new().command(call).current_dir(ROOT).output().unwrap().stdout;
+        assert_eq!(String::from_utf8(printed).unwrap(), shown, "{call}");
+    }
+}
