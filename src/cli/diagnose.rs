@@ -144,7 +144,7 @@ impl Cure {
     fn declined_for(&self, finding: &Finding) -> impl Iterator<Item = String> {
         let related =
             |it: &&Declined| it.path.is_within(finding.path) || finding.path.is_within(it.path);
-        self.declined.iter().filter(related).map(|it| format!("not patched: {}", it.reason))
+        self.declined.iter().filter(related).map(|it| it.reason.clone())
     }
 }
 

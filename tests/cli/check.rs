@@ -67,6 +67,13 @@ fn patched_judges_what_a_managed_namespace_would_admit() {
 }
 
 #[test]
+fn a_declined_patch_is_a_note_that_says_why() {
+    let run = piped(pod("a", ""), "check --patched");
+    let note = "= note: not patched: container \"app\" names no UID";
+    assert!(run.assert(1, "").stdout.contains(note), "{run:#?}");
+}
+
+#[test]
 fn an_exemption_in_a_later_file_excuses_until_it_expires() {
     let sandbox = Sandbox::new();
     sandbox.write("a.yaml", pod("a", "  hostPID: true\n")).write("z/b.yml", exemption(""));

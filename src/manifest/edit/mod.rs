@@ -77,7 +77,11 @@ fn documents(text: &str) -> impl Iterator<Item = (usize, &str)> {
         let (first_line, mut length) = (next_line, 0);
         for line in rest.split_inclusive('\n') {
             (length, next_line) = (length + line.len(), next_line + 1);
-            if line.starts_with("---") {
+            if line.contains('\0') {
+                // The loader reads no further, so what follows is not to be edited either.
+                length = rest.len();
+                break;
+            } else if line.starts_with("---") {
                 break;
             }
         }
