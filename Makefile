@@ -18,7 +18,7 @@ lint-chart:
 	bin=$$($(TOOLS) helm helm3) && PATH="$$bin:$$PATH" tests/chart/lint
 	bin=$$($(TOOLS) actionlint shellcheck) && PATH="$$bin:$$PATH" actionlint
 
-# The image and the chart on a two-node kind cluster. Needs docker, kind, kubectl and helm.
+# The image and the chart on a two-node kind cluster. Needs docker, kind, kubectl, helm and OpenSSL 3.
 e2e:
 	tests/e2e/run
 

@@ -90,7 +90,7 @@ rolled_out() {
 metric() {
   local replica
   for replica in $(replicas); do
-    kubectl get --raw "/api/v1/namespaces/plimsoll/pods/$replica:8080/proxy/metrics" |
+    kubectl get --raw "/api/v1/namespaces/plimsoll/pods/$replica:${ADMIN_PORT:-8080}/proxy/metrics" |
       awk -v series="$1" '$1 == series { print $2 }'
   done
 }
