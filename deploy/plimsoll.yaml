@@ -169,7 +169,7 @@ spec:
                       description: Repositories, exact references or `*` globs; never
                         prefixes.
                       items:
-                        pattern: ^[^\s?]*[^\s?/]$
+                        pattern: ^[^\s?/:@][^\s?/]*(/[^\s?/]+)*$
                         type: string
                       minItems: 1
                       type: array
@@ -256,7 +256,7 @@ spec:
                         items:
                           properties:
                             key:
-                              minLength: 1
+                              pattern: ^([-a-z0-9.]+/)?[A-Za-z0-9]([-\w.]*[A-Za-z0-9])?$
                               type: string
                             operator:
                               enum:
@@ -267,6 +267,8 @@ spec:
                               type: string
                             values:
                               items:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-\w.]*[A-Za-z0-9])?)?$
                                 type: string
                               type: array
                           required:
@@ -282,6 +284,8 @@ spec:
                         type: array
                       matchLabels:
                         additionalProperties:
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-\w.]*[A-Za-z0-9])?)?$
                           type: string
                         type: object
                     type: object
@@ -300,7 +304,7 @@ spec:
                         items:
                           properties:
                             key:
-                              minLength: 1
+                              pattern: ^([-a-z0-9.]+/)?[A-Za-z0-9]([-\w.]*[A-Za-z0-9])?$
                               type: string
                             operator:
                               enum:
@@ -311,6 +315,8 @@ spec:
                               type: string
                             values:
                               items:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-\w.]*[A-Za-z0-9])?)?$
                                 type: string
                               type: array
                           required:
@@ -326,6 +332,8 @@ spec:
                         type: array
                       matchLabels:
                         additionalProperties:
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-\w.]*[A-Za-z0-9])?)?$
                           type: string
                         type: object
                     type: object
@@ -692,7 +700,7 @@ spec:
               memory: 256Mi
             requests:
               cpu: 100m
-              memory: 32Mi
+              memory: 48Mi
           args:
             - serve
             - --config=/etc/plimsoll/config/config.yaml
@@ -701,6 +709,8 @@ spec:
             - --shutdown-delay=5
             - --log-level=info
             - --log-format=json
+            - --excluded-namespace=kube-system
+            - --excluded-namespace=plimsoll
             - --tls-secret=plimsoll-tls
             - --tls-service=plimsoll
             - --tls-lifetime=8760h

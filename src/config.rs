@@ -28,6 +28,9 @@ pub struct Config {
     pub namespaces: Namespaces,
     #[serde(deserialize_with = "or_default")]
     pub tokens: Tokens,
+    /// The namespaces that the webhooks' selectors leave out.
+    #[serde(skip)]
+    pub excluded: Vec<String>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -212,7 +215,13 @@ impl Config {
         name: &'a str,
         labels: impl IntoIterator<Item = (&'a str, &'a str)>,
     ) -> Namespace {
-        Namespace::new(name, labels.into_iter(), self.defaults(), self.manage == Manage::All)
+        let unreviewed =
+            self.excluded.iter().chain(&self.exemptions.namespaces).any(|it| it == name);
+        let manage_all = self.manage == Manage::All;
+        Namespace {
+            unreviewed,
+            ..Namespace::new(name, labels.into_iter(), self.defaults(), manage_all)
+        }
     }
 }
 

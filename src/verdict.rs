@@ -37,6 +37,11 @@ impl<'a> Judge<'a> {
         Self { namespace, topology, release, now, exemptions, in_namespace: OnceCell::new() }
     }
 
+    /// This judge, were there no exemptions.
+    pub fn without_exemptions(&self) -> Self {
+        Self { in_namespace: Vec::new().into(), ..*self }
+    }
+
     pub fn pod_security<'p>(&'p self, pod: &'p Pod<'p>, standard: Standard) -> Verdict<'p> {
         self.excuse(pod, checks::pod_security(pod, standard, self.release))
     }
@@ -73,6 +78,12 @@ impl<'a> Judge<'a> {
     /// Whether an exemption for this pod has any entry for the control.
     pub fn has_exemption_for(&self, pod: &Pod, control: &Control) -> bool {
         self.applying_to(pod).flat_map(Exemption::entries).any(|entry| entry.control == control)
+    }
+
+    /// Whether an exemption has an entry for the control and for some container of this pod.
+    pub fn waives(&self, pod: &Pod, control: &Control) -> bool {
+        let mut entries = self.applying_to(pod).flat_map(Exemption::entries);
+        entries.any(|entry| entry.control == control && entry.reaches(pod))
     }
 
     /// Why the namespace's nearest exemptions did not excuse what is open.

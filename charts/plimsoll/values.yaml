@@ -98,7 +98,7 @@ podDisruptionBudget:
 resources:
   requests:
     cpu: 100m
-    memory: 32Mi
+    memory: 48Mi
   limits:
     memory: 256Mi
 

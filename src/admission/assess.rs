@@ -1,10 +1,11 @@
 //! The fate of a workload's pods, in full. The command line shows this; the webhook words it.
 
+use crate::checks::os::foreign_fields::forbidden_on;
 use crate::checks::{Finding, Severity};
 use crate::config::Config;
 use crate::exemption::Exemption;
 use crate::patch::{self, Patch};
-use crate::pod::Workload;
+use crate::pod::{Pod, Workload, WorkloadKind};
 use crate::standard::Standard;
 use crate::verdict::{Judge, Verdict};
 
@@ -13,11 +14,15 @@ use crate::verdict::{Judge, Verdict};
 /// Call it once, before [`assess`].
 pub fn produce(workload: &mut Workload, patched: bool, config: &Config, judge: &Judge) -> Patch {
     let is_exempt = static_exemption(workload, config, judge).is_some();
+    if let Some(os) = workload.pod.declared_os().filter(|_| workload.kind != WorkloadKind::Pod) {
+        workload.forbidden = forbidden_on(os, &workload.pod);
+    }
     let patch = match patched && !is_exempt {
-        true => patch::new_pod(workload, &config.patches, judge),
+        true => patch::new_pod(workload, false, &config.patches, judge),
         false => Patch::default(),
     };
     workload.prepare();
+    workload.patched = patch.changes.iter().map(|change| change.path).collect();
     patch
 }
 
@@ -58,20 +63,36 @@ pub fn assess<'a>(workload: &'a Workload<'a>, config: &Config, judge: &'a Judge)
     let mut near_misses = Vec::new();
     if !verdict.open.is_empty() {
         near_misses = judge.near_misses(pod, &verdict);
-    } else if let (Some(floor), open @ [_, ..]) = (namespace.floor, &judge.floor(pod)[..]) {
-        let shadow =
-            |it: &Exemption| Some((it.name.clone(), it.shadow_in(namespace, judge.release)?));
-        let shadows = verdict.exemptions().into_iter().filter_map(shadow);
-        near_misses.extend(
-            shadows.map(|(name, cure)| format!("exemption \"{name}\" is shadowed: {cure}")),
-        );
-        (standard, verdict) = (floor, Verdict { open: open.to_vec(), excused: Vec::new() });
+    } else if let Some(refusal) = FloorRefusal::of(pod, judge) {
+        (standard, verdict, near_misses) = (refusal.floor, refusal.verdict, refusal.cures);
     }
     let violation = verdict.violation(pod);
     let mut advisories = advisories(workload, judge);
     verdict.open.append(&mut advisories.open);
     verdict.excused.append(&mut advisories.excused);
     Assessment { standard, violation, verdict, near_misses, static_exemption: None }
+}
+
+/// The built-in's refusal of a pod that plimsoll would admit.
+pub(super) struct FloorRefusal<'a> {
+    pub floor: Standard,
+    pub verdict: Verdict<'a>,
+    /// For each exemption that it overrules.
+    pub cures: Vec<String>,
+}
+
+impl<'a> FloorRefusal<'a> {
+    pub fn of(pod: &'a Pod<'a>, judge: &Judge) -> Option<Self> {
+        let (namespace, floor) = (judge.namespace, judge.namespace.floor?);
+        let open = Some(judge.floor(pod)).filter(|open| !open.is_empty())?;
+        let cure = |it: &Exemption| {
+            let shadow = it.shadow_in(namespace, judge.release)?;
+            Some(format!("exemption \"{}\" is shadowed: {shadow}", it.name))
+        };
+        let used = judge.pod_security(pod, namespace.enforced()).exemptions();
+        let cures = used.into_iter().filter_map(cure).collect();
+        Some(Self { floor, verdict: Verdict { open, excused: Vec::new() }, cures })
+    }
 }
 
 /// plimsoll's own findings. Only a managed namespace has errors among them.

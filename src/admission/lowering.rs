@@ -33,13 +33,22 @@ impl Lowering {
         now: Timestamp,
     ) -> Option<Self> {
         let lowering = |from: Standard, what| Some(Self { from: from.to_string(), what });
+        let drop = |label: &str, from: Standard, to: Option<Standard>| {
+            let what = match to {
+                None => format!("removes the label {label}, which was {from}"),
+                Some(to) if to.level < from.level => format!("lowers {label} from {from} to {to}"),
+                Some(to) => format!("pins {label} to an older version, from {from} to {to}"),
+            };
+            lowering(from, what).filter(|_| from.drops_to(to.unwrap_or_default(), release))
+        };
         // One family can drop while the other hides it, and would be all that is left one day.
-        let by_family = Family::BOTH.into_iter().filter_map(|family| {
-            Some((family.enforces(&old.labels)?, family.enforces(&new.labels).unwrap_or_default()))
-        });
-        let mut moves = [(old.enforced(), new.enforced())].into_iter().chain(by_family);
-        if let Some((from, to)) = moves.find(|(from, to)| from.drops_to(*to, release)) {
-            return lowering(from, format!("lowers enforce from {from} to {to}"));
+        let in_family = |family: Family| {
+            let label = format!("{}enforce", family.prefix());
+            drop(&label, family.enforces(&old.labels)?, family.enforces(&new.labels))
+        };
+        let dropped = drop("enforce", old.enforced(), Some(new.enforced()));
+        if let Some(dropped) = dropped.or_else(|| Family::BOTH.into_iter().find_map(in_family)) {
+            return Some(dropped);
         }
         let is_declared_open =
             |it: &Namespace| it.enforced().is_privileged() && it.has_label("enforce");

@@ -59,14 +59,19 @@ impl<'a> PodReview<'a> {
         Some(Self { workload, added })
     }
 
-    pub fn mutate(mut self, config: &Config, judge: &Judge) -> Reply {
+    pub fn mutate(mut self, request: &Request, config: &Config, judge: &Judge) -> Reply {
         let mut reply = Reply::allow();
         if !judge.namespace.managed {
             return reply;
         }
         reply.warnings.is_mutating = true;
         let mut patch = match &self.added {
-            None => patch::new_pod(&mut self.workload, &config.patches, judge),
+            None => {
+                // The annotation alone could have been copied from another pod.
+                let is_reinvoked = self.workload.pod.annotation(patch::ANNOTATION).is_some()
+                    && !request.was_sent_with_fs_group();
+                patch::new_pod(&mut self.workload, is_reinvoked, &config.patches, judge)
+            }
             Some(added) => {
                 patch::debug_containers(&mut self.workload.pod, added, &config.patches, judge)
             }

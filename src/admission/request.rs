@@ -153,6 +153,12 @@ impl<'a> Request<'a> {
         review.map_err(|error| NotAReview(error.to_string()))?.into_request(body)
     }
 
+    /// Whether the pod came with an `fsGroup`. The API server lists the fields that its client sent
+    /// in managedFields before it calls any webhook, and only a key can hold these bare quotes.
+    pub fn was_sent_with_fs_group(&self) -> bool {
+        self.body.contains(r#""f:fsGroup":"#)
+    }
+
     pub fn is(&self, operation: Operation) -> bool {
         self.operation == Some(operation)
     }

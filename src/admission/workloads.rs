@@ -5,11 +5,12 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 use serde_json::value::RawValue;
 
-use super::assess::{advisories, produce};
+use super::assess::{FloorRefusal, advisories, assess, produce};
 use super::levels::{Levels, take_os_errors};
 use super::pods::{readable, unless_exempt};
 use super::reply::Reply;
 use super::request::{Object, Operation, Request};
+use super::warnings::line;
 use crate::checks::Severity;
 use crate::config::{Config, Workloads};
 use crate::pod::{Workload, WorkloadKind};
@@ -35,13 +36,22 @@ pub fn validate(
     config: &Config,
     judge: &Judge,
 ) -> Reply {
+    let on_windows = refusal_on_windows(&workload, config, judge);
     let patch = produce(&mut workload, judge.namespace.managed, config, judge);
     let (kind, pod) = (workload.kind, &workload.pod);
     let prefix = kind.path_prefix();
     let mut reply = Reply::allow();
     let mut levels = Levels::new(pod, judge);
     let mut own = advisories(&workload, judge);
-    let violation = levels.would_violate(Mode::Enforce);
+    let violation = levels.would_violate(Mode::Enforce).or_else(|| {
+        let refusal = FloorRefusal::of(pod, judge).filter(|_| judge.namespace.managed)?;
+        levels.near_misses = refusal.cures;
+        Some(format!(
+            "would violate PodSecurity \"{}\": {}",
+            refusal.floor,
+            refusal.verdict.violation(pod)?
+        ))
+    });
     let has_errors = own.open.iter().any(|it| it.severity == Severity::Error);
     let is_refused = violation.is_some() || has_errors;
     if is_refused && config.workloads == Workloads::Deny && changes_template(kind, request) {
@@ -56,11 +66,28 @@ pub fn validate(
         reply.warnings.verbatim(violation);
     }
     levels.audit_and_warn(&mut reply);
+    on_windows.into_iter().filter(|_| !is_refused).for_each(|it| reply.warnings.advise(it));
     levels.near_misses.iter().for_each(|hint| reply.warnings.advise(hint));
     levels.note_exemptions(&own, &mut reply);
     reply.warnings.findings(&prefix, pod, &own.open);
     reply.warnings.patch(&prefix, pod, &patch);
     reply
+}
+
+/// A DaemonSet's pod for a Windows node is patched otherwise than its others, and can fail alone.
+fn refusal_on_windows(workload: &Workload, config: &Config, judge: &Judge) -> Option<String> {
+    if workload.kind != WorkloadKind::DaemonSet || !judge.namespace.managed {
+        return None;
+    }
+    let node = judge.topology.windows_node_for(&workload.pod)?;
+    let mut workload = workload.clone();
+    workload.pod.spec.node_name = node.as_str().into();
+    produce(&mut workload, true, config, judge);
+    let assessment = assess(&workload, config, judge);
+    let mut errors = assessment.verdict.open.iter().filter(|it| it.severity == Severity::Error);
+    let os_error = errors.find(|it| it.control.level.is_none());
+    let why = os_error.map(|it| line("", &workload.pod, it).to_string()).or(assessment.violation)?;
+    Some(format!("spec.template: the pod for Windows node \"{node}\" would be refused: {why}"))
 }
 
 /// Scaling, relabelling and removing finalizers leave the template's text as it was.

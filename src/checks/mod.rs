@@ -136,7 +136,7 @@ pub fn advisories<'a>(workload: &'a Workload<'a>, topology: &dyn Topology) -> Ve
     os::administrator::find(pod, &platform, &mut found);
     os::secret_exposure::find(pod, &platform, &mut found);
     os::unpinned::find(workload, &platform, topology, &mut found);
-    os::foreign_fields::find(pod, &platform, &mut found);
+    os::foreign_fields::find(pod, &workload.forbidden, &platform, &mut found);
     os::unsupported::find(pod, &platform, &mut found);
     volumes::unreadable::find(pod, &platform, &mut found);
     found

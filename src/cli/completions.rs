@@ -1,6 +1,6 @@
 //! `plimsoll completions`.
 
-use clap::CommandFactory;
+use clap::{Command, CommandFactory};
 use clap_complete::Shell;
 
 use super::{Cli, Exit, output};
@@ -15,7 +15,12 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<Exit> {
     // The generator panics when a write fails, so it is given a buffer.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "plimsoll", &mut script);
+    // It would offer the hidden commands too.
+    let all = Cli::command();
+    let shown = all.get_subcommands().filter(|it| !it.is_hide_set()).cloned();
+    let mut command =
+        Command::new("plimsoll").version(env!("CARGO_PKG_VERSION")).subcommands(shown);
+    clap_complete::generate(args.shell, &mut command, "plimsoll", &mut script);
     output::data(|out| out.write_all(&script))?;
     Ok(Exit::Fine)
 }

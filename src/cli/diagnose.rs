@@ -6,12 +6,13 @@ use std::collections::HashSet;
 use super::context::Context;
 use super::inputs::{self, Readable};
 use crate::admission::{assess, produce};
+use crate::checks::restricted::run_as_non_root;
 use crate::checks::{Finding, Severity};
 use crate::config::Config;
 use crate::manifest::schema::{Stray, dotted};
 use crate::manifest::{Error, Lines, Object, Span};
 use crate::patch::Declined;
-use crate::pod::{FieldPath, Segment, Workload, WorkloadKind};
+use crate::pod::{FieldPath, Platform, Segment, Workload, WorkloadKind};
 use crate::report::check::{Diagnostic, Excerpt, UNKNOWN_FIELD, Verdict};
 use crate::verdict::Judge;
 
@@ -42,8 +43,12 @@ impl Diagnoser<'_> {
 
         let mut findings: Vec<_> = strays.iter().map(|stray| self.stray(object, stray)).collect();
         let mut near_misses = assessment.near_misses.clone();
+        let is_windows = Platform::of(&workload.pod, judge.topology).is_windows();
         for (finding, exemption) in assessment.findings() {
             let mut diagnostic = self.finding(object, &workload, finding);
+            if let Some(help) = help_on_windows(finding, &workload).filter(|_| is_windows) {
+                diagnostic.help = help.to_owned();
+            }
             if let Some(exemption) = exemption {
                 diagnostic.exemption = Some(exemption.name.clone());
             } else {
@@ -110,8 +115,25 @@ impl Diagnoser<'_> {
 fn message(finding: &Finding, workload: &Workload) -> String {
     let message = finding.message(&workload.pod);
     match (finding.control.level, finding.path.segments().last()) {
+        // These say nothing by themselves.
+        (None, Some(Segment::Key("name" | "path"))) => format!("{}: {message}", finding.path),
         (None, Some(Segment::Key(field))) => format!("{field}: {message}"),
         _ => message,
+    }
+}
+
+/// Where the usual help would add a field that Windows may not have.
+fn help_on_windows(finding: &Finding, workload: &Workload) -> Option<&'static str> {
+    if finding.control == &run_as_non_root::CONTROL {
+        Some(
+            "Set `securityContext.runAsNonRoot: true`, and `windowsOptions.runAsUserName: ContainerUser`.",
+        )
+    } else if finding.is_unset && workload.pod.spec.os.is_none() {
+        Some(
+            "Set `spec.os.name: windows`: from v1.25, restricted does not ask this of a Windows pod.",
+        )
+    } else {
+        None
     }
 }
 
@@ -132,6 +154,8 @@ struct Cure {
 impl Cure {
     fn of(mut workload: Workload, config: &Config, judge: &Judge) -> Self {
         let declined = produce(&mut workload, true, config, judge).declined;
+        // `fix` edits the template itself.
+        workload.forbidden.clear();
         let remaining =
             assess(&workload, config, judge).verdict.open.iter().map(identity).collect();
         Self { remaining, declined }

@@ -1,11 +1,13 @@
 //! `plimsoll fix`.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::bail;
 use diffy::{DiffOptions, PatchFormatter};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::check::conclude;
 use super::context::{Context, PolicyArgs};
@@ -16,7 +18,7 @@ use crate::admission::produce;
 use crate::checks::Severity;
 use crate::manifest::edit::{self, Outcome};
 use crate::manifest::{self, Error, Lines, Object, Source, Text};
-use crate::patch::Change;
+use crate::patch::{Change, PatchKind};
 use crate::pod::WorkloadKind;
 use crate::report::check::{Report, Verdict};
 use crate::report::counted;
@@ -138,6 +140,12 @@ impl Fixer<'_> {
                 });
             }
         } else if self.args.diff {
+            if differs && std::str::from_utf8(&bytes).is_err() {
+                output::warning(Error::of_file(
+                    &file,
+                    "git cannot apply a diff to UTF-16; use --write",
+                ));
+            }
             // The diff must match the file's bytes, its byte-order mark among them.
             let mark =
                 if bytes.starts_with(BYTE_ORDER_MARK.as_bytes()) { BYTE_ORDER_MARK } else { "" };
@@ -177,24 +185,22 @@ impl Fixer<'_> {
     }
 }
 
-/// Once a workload for each kind of edit.
+/// Each removal, and once a workload each kind of edit that can matter.
 fn point_out_risks(object: &Object, changes: &[Change]) {
     let Some(kind) = WorkloadKind::of(&object.value) else {
         return;
     };
-    let mut seen = HashSet::new();
-    for change in changes.iter().filter(|change| seen.insert(change.label())) {
-        if let Some(risk) = change.kind.risk() {
-            let at = locate(object, kind, change.path).start;
-            output::note(format_args!(
-                "{}:{}:{}: {} {:?}: {} can change how the image runs: {risk}",
-                object.file,
-                at.line,
-                at.column,
-                object.kind(),
-                object.name(),
-                change.label(),
-            ));
+    let mut seen = BTreeSet::new();
+    for change in changes {
+        let at = locate(object, kind, change.path).start;
+        let (file, name) = (&object.file, object.name());
+        let place = format!("{file}:{}:{}: {} {name:?}", at.line, at.column, object.kind());
+        if change.kind == PatchKind::RemoveForeignField {
+            let path = format!("{}{}", kind.path_prefix(), change.path);
+            output::warning(format_args!("{place}: {path} is removed, as spec.os forbids it"));
+        } else if let Some(risk) = change.kind.risk().filter(|_| seen.insert(change.kind)) {
+            let label = change.label();
+            output::note(format_args!("{place}: {label} can change how the image runs: {risk}"));
         }
     }
 }
@@ -211,7 +217,9 @@ fn list_what_is_left(verdict: &Verdict) {
 }
 
 fn diff(file: &str, before: &str, after: &str) -> String {
-    let file = printable(file.trim_start_matches('/'));
+    let here = std::env::current_dir().unwrap_or_default();
+    let relative = Path::new(file).strip_prefix(here).ok().and_then(Path::to_str);
+    let file = printable(relative.unwrap_or(file).trim_start_matches('/'));
     let mut options = DiffOptions::new();
     options.set_original_filename(format!("a/{file}")).set_modified_filename(format!("b/{file}"));
     let patch = options.create_patch(before, after);
@@ -221,7 +229,16 @@ fn diff(file: &str, before: &str, after: &str) -> String {
     }
 }
 
+/// In a YAML stream, kubectl reads only the first of the JSON values in a document.
 fn as_part_of_stream(text: &str) -> String {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>();
+    match values.try_fold(String::new(), |all, it| it.map(|it| all + &as_document(it.get()))) {
+        Ok(documents) => documents,
+        Err(_) => as_document(text),
+    }
+}
+
+fn as_document(text: &str) -> String {
     let separator = if text.starts_with("---") { "" } else { "---\n" };
     let line_end = if text.ends_with('\n') { "" } else { "\n" };
     format!("{separator}{text}{line_end}")

@@ -55,7 +55,7 @@ fn absorb(object: &Object, snapshot: &Snapshot) -> Result<(), Error> {
         return refuse_mistyped_kind(object);
     };
     schema::inspect(object).map_err(|error| about(object, error))?;
-    snapshot.apply(kind, &object.value).map_err(|error| about(object, located(object, &error)))?;
+    snapshot.absorb(&object.value).map_err(|error| about(object, located(object, &error)))?;
     let namespace = (kind == Kind::Namespace).then(|| snapshot.namespace(object.name())).flatten();
     match namespace.as_ref().and_then(|namespace| namespace.errors.first()) {
         Some(error) => {

@@ -73,11 +73,14 @@ impl Live {
         context.snapshot.set_release(release);
         match Installation::find(&self.inventory) {
             Ok(installation) => reading.installation = installation,
-            Err(Failure::Forbidden) => reading.warnings.push(
-                "not allowed to list validatingwebhookconfigurations: \
-                 how plimsoll is installed, if it is, is not known"
-                    .into(),
-            ),
+            Err(Failure::Forbidden) => {
+                reading.lacks_installation = true;
+                reading.warnings.push(
+                    "not allowed to list validatingwebhookconfigurations: \
+                     how plimsoll is installed, if it is, is not known"
+                        .into(),
+                );
+            }
             Err(failure) => bail!("cannot list validatingwebhookconfigurations: {failure}"),
         }
         if flags.config.is_some() || !reading.installation.is_present() {

@@ -62,6 +62,10 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     client_ca: Option<PathBuf>,
 
+    /// A namespace that the webhooks' selectors leave out, so that no advice lowers its upstream label
+    #[arg(long, value_name = "NAME")]
+    excluded_namespace: Vec<String>,
+
     /// How long to go on serving after SIGTERM, while endpoints catch up [default: 5; standalone, 0]
     #[arg(long, value_name = "SECONDS")]
     shutdown_delay: Option<u64>,
@@ -76,8 +80,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
-    let config = Arc::new(read_config(args.config.as_deref())?);
-    let snapshot = Snapshot::new(config, args.kube_version.unwrap_or(Release::NEWEST));
+    let mut config = read_config(args.config.as_deref())?;
+    config.excluded.clone_from(&args.excluded_namespace);
+    let snapshot = Snapshot::new(Arc::new(config), args.kube_version.unwrap_or(Release::NEWEST));
     let _log = log::start(args.log_level, args.log_format)?;
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
     let runtime =

@@ -21,7 +21,10 @@ pub async fn configure(
             let read = async {
                 kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await
             };
-            read.await.with_context(|| format!("cannot use the kubeconfig {}", path.display()))
+            let unusable = || format!("cannot use the kubeconfig {}", path.display());
+            // For a file that is not there, the library's error says everything twice.
+            std::fs::metadata(path).with_context(unusable)?;
+            read.await.with_context(unusable)
         }
         None if context.is_some() => {
             kube::Config::from_kubeconfig(&options).await.context("cannot use the kubeconfig")

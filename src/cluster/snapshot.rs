@@ -101,8 +101,20 @@ impl Snapshot {
     }
 
     /// Takes in a Namespace, Node, RuntimeClass or exemption, and passes over anything else.
+    /// As in a cluster, a second manifest of a Namespace leaves it the labels that it does not name.
     pub fn absorb(&self, object: &Value) -> Result<(), Unreadable> {
-        Kind::of(object).map_or(Ok(()), |kind| self.apply(kind, object))
+        let Some(kind) = Kind::of(object) else {
+            return Ok(());
+        };
+        let name = object["metadata"]["name"].as_str().filter(|_| kind == Kind::Namespace);
+        let Some(earlier) = name.and_then(|name| self.namespace(name)) else {
+            return self.apply(kind, object);
+        };
+        let later = self.read_namespace(object)?;
+        let kept = earlier.labels.pairs().filter(|(key, _)| later.labels.get(key).is_none());
+        let both = self.config.namespace(&later.name, kept.chain(later.labels.pairs()));
+        self.namespaces.write().insert(both.name.clone(), Arc::new(both));
+        Ok(())
     }
 
     pub fn apply(&self, kind: Kind, object: &Value) -> Result<(), Unreadable> {

@@ -17,6 +17,11 @@ impl Entry<'_> {
         self.is_about(finding) && self.miss(pod, finding).is_none()
     }
 
+    /// Whether `containers` and `images` leave it any container of the pod.
+    pub fn reaches(self, pod: &Pod) -> bool {
+        pod.containers().any(|(_, container)| self.miss_of(container).is_none())
+    }
+
     /// Our own errors mean that the kubelet would refuse the pod, which nobody can excuse.
     pub(super) fn is_about(self, finding: &Finding) -> bool {
         let is_fatal = finding.control.level.is_none() && finding.severity == Severity::Error;

@@ -14,6 +14,8 @@ pub struct Shadow {
     enforce: Level,
     /// The strictest upstream level that leaves the exemption to plimsoll.
     floor: Level,
+    /// Lowering the upstream label would leave nothing enforced.
+    unreviewed: bool,
 }
 
 impl Entry<'_> {
@@ -51,18 +53,26 @@ impl Exemption {
             } else {
                 Level::Privileged
             },
+            unreviewed: namespace.unreviewed,
         })
     }
 }
 
 impl fmt::Display for Shadow {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let Self { namespace, upstream, enforce, floor } = self;
+        let Self { namespace, upstream, enforce, floor, unreviewed } = self;
+        write!(out, "in namespace \"{namespace}\" the built-in enforces {upstream} first")?;
+        if *unreviewed {
+            return write!(
+                out,
+                "; keep that label, as plimsoll enforces nothing there: the namespace is excluded or exempt"
+            );
+        }
         let [own, built_in] = Family::BOTH.map(Family::prefix);
         write!(
             out,
-            "in namespace \"{namespace}\" the built-in enforces {upstream} first; run: kubectl label \
-             --overwrite namespace {namespace} {own}enforce={enforce} {built_in}enforce={floor}"
+            "; run: kubectl label --overwrite namespace {namespace} {own}enforce={enforce} \
+             {built_in}enforce={floor}"
         )
     }
 }

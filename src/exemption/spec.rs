@@ -6,7 +6,8 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
@@ -15,11 +16,22 @@ pub struct Spec {
     pub owner: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub link: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "expiry")]
     pub expires: Option<Timestamp>,
     #[serde(rename = "match")]
     pub scope: Match,
     pub allow: Vec<Allow>,
+}
+
+fn expiry<'a, D: Deserializer<'a>>(value: D) -> Result<Option<Timestamp>, D::Error> {
+    let parse = |text: String| {
+        text.parse().map_err(|_| {
+            D::Error::custom(format!(
+                "{text:?} is not a time such as 2027-06-01T00:00:00Z, before 9999-12-30; leave it out for no expiry"
+            ))
+        })
+    };
+    Option::deserialize(value)?.map(parse).transpose()
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]

@@ -3,8 +3,7 @@
 use super::spec::{Allow, Match, Operator, Selector, Spec};
 use super::value;
 use crate::checks::{Control, Values};
-use crate::pod::Unreadable;
-use crate::pod::{is_dns_label, is_dns_subdomain};
+use crate::pod::{Unreadable, is_dns_label, is_dns_subdomain, is_label_key, is_label_value};
 
 type Checked<T = ()> = Result<T, Unreadable>;
 
@@ -59,13 +58,24 @@ fn validate_match(scope: &Match) -> Checked {
 }
 
 fn validate_selector(path: &str, selector: &Option<Selector>) -> Checked {
+    for (key, value) in selector.iter().flat_map(|it| &it.match_labels) {
+        validate_label(&format!("{path}.matchLabels"), key, std::slice::from_ref(value))?;
+    }
     let expressions = selector.iter().flat_map(|it| &it.match_expressions);
     expressions.enumerate().try_for_each(|(index, expression)| {
         let path = format!("{path}.matchExpressions[{index}]");
-        require(!expression.key.is_empty(), &path, "needs a key")?;
+        validate_label(&path, &expression.key, &expression.values)?;
         let takes_values = matches!(expression.operator, Operator::In | Operator::NotIn);
         let cause = "In and NotIn need values; Exists and DoesNotExist take none";
         require(takes_values != expression.values.is_empty(), &path, cause)
+    })
+}
+
+fn validate_label(path: &str, key: &str, values: &[String]) -> Checked {
+    require(is_label_key(key), path, &format!("{key:?} is not a label's key"))?;
+    values.iter().try_for_each(|value| {
+        let cause = format!("{value:?} is not a label's value; there are no wildcards");
+        require(is_label_value(value), path, &cause)
     })
 }
 

@@ -32,7 +32,8 @@ pub fn can_name(control: &Control, value: &str) -> bool {
 }
 
 pub fn validate_image(image: &str) -> Result<(), String> {
-    match is_word(image) && !image.contains('?') && !image.ends_with('/') {
+    let has_name = !image.starts_with([':', '@']) && !image.split('/').any(str::is_empty);
+    match is_word(image) && !image.contains('?') && has_name {
         true => Ok(()),
         false => Err("is not a repository, a reference or a `*` glob".into()),
     }

@@ -108,7 +108,7 @@ impl Stream<'_> {
             }
         } else if let Some(cause) = flaw(&node.value) {
             self.refuse(&node, cause);
-        } else if node.value["kind"].is_string() {
+        } else if node.value["kind"].is_string() && node.value["apiVersion"].is_string() {
             let Node { value, layout } = node;
             (self.visit)(Ok(Object { file: self.file.clone(), value, layout }));
         }

@@ -4,6 +4,9 @@ use super::{Editor, harden};
 use crate::checks::volumes::access::obstacles;
 use crate::config::Hardening;
 
+const NO_UID: &str = "not patched: the pod names no UID to lend, so under runAsNonRoot an image that \
+                      runs as root will not start; set runAsUser, as with kubectl debug --custom";
+
 pub fn lend_uid(editor: &mut Editor) {
     if editor.platform.is_windows() {
         return;
@@ -23,10 +26,19 @@ pub fn lend_uid(editor: &mut Editor) {
             let target = pod.containers().find(|(_, it)| it.name == container.target);
             let targets_uid =
                 target.and_then(|(_, it)| pod.uid_of(it)).filter(|_| must_be_non_root);
-            loans.extend(targets_uid.or(common_uid).filter(|uid| *uid != 0).map(|uid| (*at, uid)));
+            let uid = targets_uid.or(common_uid).filter(|uid| *uid != 0);
+            // Hardening sees to a container that lacks `runAsNonRoot`, but not to one that inherits it.
+            if must_be_non_root && pod.demands_non_root(container) {
+                loans.push((*at, uid.or(editor.config.run_as_user)));
+            } else if uid.is_some() {
+                loans.push((*at, uid));
+            }
         }
     }
     for (at, uid) in loans {
-        editor.set_uid(at, uid);
+        match uid {
+            Some(uid) => editor.set_uid(at, uid),
+            None => editor.decline(at.field("securityContext.runAsUser"), NO_UID),
+        }
     }
 }

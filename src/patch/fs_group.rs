@@ -8,25 +8,30 @@ use crate::pod::{Pod, Scope, Volume};
 
 const FIELD: &str = "securityContext.fsGroup";
 
-pub fn apply(editor: &mut Editor) {
+pub fn apply(editor: &mut Editor, is_reinvoked: bool) {
     let (pod, mode) = (&*editor.pod, editor.config.fs_group);
     if mode == FsGroup::Never || editor.platform.is_windows() {
         return;
     }
     if pod.security().fs_group.is_some() {
-        return withdraw(editor);
+        if is_reinvoked {
+            withdraw(editor);
+        }
+        return;
     }
     let is_wanted = match mode {
         FsGroup::Always => pod.containers().any(|(_, container)| pod.is_non_root(container)),
         _ => is_needed(pod),
     };
-    if !is_wanted || editor.judge.has_exemption_for(pod, &unreadable::CONTROL) {
+    if !is_wanted || editor.judge.waives(pod, &unreadable::CONTROL) {
         return;
     }
     let path = Scope::Spec.field(FIELD);
     if let Some(harm) = harm(pod).filter(|_| mode == FsGroup::Safe) {
-        return editor
-            .decline(path, format!("not patched, though it would make files readable: {harm}"));
+        return editor.decline(
+            path,
+            format!("not patched, though it would let any UID read the mounted files: {harm}"),
+        );
     }
     let Some(group) = group(pod) else {
         return editor.decline(
@@ -54,7 +59,7 @@ fn withdraw(editor: &mut Editor) {
     }
 }
 
-/// The annotation may have been copied from another pod; a group that we cannot have chosen stays.
+/// A group that we cannot have chosen stays.
 fn is_own_id(pod: &Pod) -> bool {
     candidates(pod).any(|id| Some(id) == pod.security().fs_group)
 }

@@ -124,20 +124,28 @@ fn is_wanted(pod: &Pod, judge: &Judge) -> bool {
         && pod.annotation(MIRROR_ANNOTATION).is_none()
 }
 
-/// Patches a pod that is being created, as a managed namespace would.
-pub fn new_pod(workload: &mut Workload, config: &Patches, judge: &Judge) -> Patch {
+/// Patches a pod that is being created, as a managed namespace would. `is_reinvoked` says that an
+/// `fsGroup` in it may be from an earlier call, and not its author's.
+pub fn new_pod(
+    workload: &mut Workload,
+    is_reinvoked: bool,
+    config: &Patches,
+    judge: &Judge,
+) -> Patch {
     if !is_wanted(&workload.pod, judge) {
         return Patch::default();
     }
     let mut platform = Platform::of(&workload.pod, judge.topology);
     // The controller pins each pod to a node that it has already chosen.
     platform.bound |= workload.kind == WorkloadKind::DaemonSet;
-    let mut editor = Editor::new(&mut workload.pod, config, judge, platform, None);
-    os::place(&mut editor);
-    os::declare(&mut editor);
-    harden::apply(&mut editor);
-    fs_group::apply(&mut editor);
-    editor.patch
+    despite_exemptions(&mut workload.pod, judge, |pod, judge| {
+        let mut editor = Editor::new(pod, config, judge, platform, None);
+        os::place(&mut editor);
+        os::declare(&mut editor);
+        harden::apply(&mut editor);
+        fs_group::apply(&mut editor, is_reinvoked);
+        editor.patch
+    })
 }
 
 /// Patches the ephemeral containers that were just added; nothing else can change any more.
@@ -151,9 +159,30 @@ pub fn debug_containers(
         return Patch::default();
     }
     let platform = Platform::of(pod, judge.topology);
-    let mut editor = Editor::new(pod, config, judge, platform, Some(added));
-    os::declare(&mut editor);
-    debug::lend_uid(&mut editor);
-    harden::apply(&mut editor);
-    editor.patch
+    despite_exemptions(pod, judge, |pod, judge| {
+        let mut editor = Editor::new(pod, config, judge, platform, Some(added));
+        os::declare(&mut editor);
+        debug::lend_uid(&mut editor);
+        harden::apply(&mut editor);
+        editor.patch
+    })
+}
+
+/// An exemption holds back a patch, and others may rest on that one: with no UID, no capability is
+/// dropped. Where that would cost the pod its admission, it is patched as if there were no exemption.
+fn despite_exemptions(
+    pod: &mut Pod,
+    judge: &Judge,
+    apply: impl Fn(&mut Pod, &Judge) -> Patch,
+) -> Patch {
+    let spare = judge.applying_to(pod).next().map(|_| pod.clone());
+    let patch = apply(pod, judge);
+    if let Some(mut spare) = spare.filter(|_| !judge.refusals(pod).is_empty()) {
+        let fuller = apply(&mut spare, &judge.without_exemptions());
+        if judge.refusals(&spare).is_empty() {
+            *pod = spare;
+            return fuller;
+        }
+    }
+    patch
 }

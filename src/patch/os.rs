@@ -10,7 +10,9 @@ use crate::pod::{FieldPath, Named, OS_LABEL, Os, Pod, Scope};
 pub fn place(editor: &mut Editor) {
     let (pod, platform) = (&*editor.pod, editor.platform);
     let by_default = || {
-        let is_silent = pod.spec.os.is_none() && !platform.hints_at_windows(pod);
+        let is_silent = pod.spec.os.is_none()
+            && !platform.hints_at_windows(pod)
+            && !(pod.picks_nodes() && editor.judge.topology.windows_node_for(pod).is_some());
         is_silent.then_some(Os::Linux)
     };
     let is_free = platform.placed.is_none() && !platform.bound && platform.conflict.is_none();
@@ -22,8 +24,7 @@ pub fn place(editor: &mut Editor) {
     else {
         return;
     };
-    if !platform.can_be_scheduled_on(os) || editor.judge.has_exemption_for(pod, &unpinned::CONTROL)
-    {
+    if !platform.can_be_scheduled_on(os) || editor.judge.waives(pod, &unpinned::CONTROL) {
         return;
     }
     if pod.spec.node_selector.is_none() {
@@ -51,7 +52,8 @@ pub fn declare(editor: &mut Editor) {
     };
     let mut foreign = foreign_fields::forbidden_on(os, editor.pod);
     foreign.retain(|path| editor.may_change(path.scope));
-    if is_exempted(editor, &foreign) {
+    // Beside `spec.os` the API server refuses these fields, whatever an exemption says.
+    if !is_declared && is_exempted(editor, &foreign) {
         return;
     }
     if let Some((path, objection)) = objection(editor, os, &foreign) {
@@ -80,13 +82,11 @@ fn convert(pod: &mut Pod, os: Os, foreign: &[FieldPath]) {
 
 fn is_exempted(editor: &Editor, foreign: &[FieldPath]) -> bool {
     let controls = [&foreign_fields::LINUX_ON_WINDOWS, &foreign_fields::WINDOWS_ON_LINUX];
-    if foreign.is_empty()
-        || !controls.iter().any(|it| editor.judge.has_exemption_for(editor.pod, it))
-    {
+    if foreign.is_empty() || !controls.iter().any(|it| editor.judge.waives(editor.pod, it)) {
         return false;
     }
     let mut found = Vec::new();
-    foreign_fields::find(editor.pod, &editor.platform, &mut found);
+    foreign_fields::find(editor.pod, &[], &editor.platform, &mut found);
     !editor.judge.excuse(editor.pod, found).excused.is_empty()
 }
 

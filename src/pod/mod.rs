@@ -13,7 +13,7 @@ mod workload;
 pub use container::{Container, ContainerKind, ContainerRef, Profile, SecurityContext};
 pub(crate) use json::view;
 pub use json::{List, Map, Present, Text, bounded};
-pub use name::{is_dns_label, is_dns_subdomain};
+pub use name::{is_dns_label, is_dns_subdomain, is_label_key, is_label_value};
 pub use path::{FieldPath, Scope, Segment};
 pub use placement::{OS_LABEL, Os, Platform, Topology};
 pub use scheduling::{Node, Taint};

@@ -16,3 +16,16 @@ fn is_word(word: &str) -> bool {
         && word.ends_with(is_edge)
         && word.chars().all(|it| is_edge(it) || it == '-')
 }
+
+pub fn is_label_key(key: &str) -> bool {
+    let (prefix, name) =
+        key.split_once('/').map_or((None, key), |(prefix, name)| (Some(prefix), name));
+    prefix.is_none_or(is_dns_subdomain) && !name.is_empty() && is_label_value(name)
+}
+
+pub fn is_label_value(value: &str) -> bool {
+    const MARKS: [char; 3] = ['-', '_', '.'];
+    value.len() <= 63
+        && value.trim_matches(MARKS) == value
+        && value.chars().all(|it| it.is_ascii_alphanumeric() || MARKS.contains(&it))
+}

@@ -123,7 +123,7 @@ pub struct Platform {
     pub declared: Option<Os>,
     /// The system that scheduling constraints confine the pod to.
     pub placed: Option<Os>,
-    /// The first field that contradicts an earlier one, and that earlier one.
+    /// The first field that contradicts an earlier one or itself, and that other one.
     pub conflict: Option<(Evidence, Evidence)>,
     /// The pod names its node, so a selector could only strand it.
     pub bound: bool,
@@ -217,7 +217,7 @@ impl Platform {
 
 fn first_conflict(evidence: &[Evidence]) -> Option<(Evidence, Evidence)> {
     evidence.iter().enumerate().find_map(|(position, later)| {
-        let mut earlier = evidence[..position].iter().filter(|it| it.systems != Systems::ANY);
+        let mut earlier = evidence[..=position].iter().filter(|it| it.systems != Systems::ANY);
         let excludes = |it: &&Evidence| it.systems.and(later.systems) == Systems::NONE;
         earlier.find(excludes).map(|earlier| (*later, *earlier))
     })

@@ -97,6 +97,17 @@ impl<'a> Pod<'a> {
         self.spec.node_selector.iter().flat_map(Map::pairs)
     }
 
+    /// Whether it selects by a label, such as a host name or a pool, that only Windows nodes may have.
+    pub fn picks_nodes(&self) -> bool {
+        let requirements = self.node_terms().iter().flat_map(|term| term.labels.iter());
+        let wanted =
+            requirements.filter(|it| matches!(&*it.operator, "In" | "Exists")).map(|it| &*it.key);
+        let mut keys = self.node_selector().map(|(key, _)| key).chain(wanted);
+        keys.any(|key| {
+            !key.starts_with("topology.") && !key.ends_with("/arch") && !key.ends_with("/os")
+        })
+    }
+
     /// The terms of the required node affinity, of which a node must meet one.
     pub(super) fn node_terms(&self) -> &[Term<'a>] {
         &self.spec.affinity.node.required.terms

@@ -168,6 +168,10 @@ view! {
 pub struct Workload<'a> {
     pub kind: WorkloadKind,
     pub pod: Pod<'a>,
+    /// The fields that are the patches' work and not the author's, once a template is patched.
+    pub patched: Vec<FieldPath<'static>>,
+    /// What its own `spec.os` forbids a template. No patch of its pods will make it valid.
+    pub forbidden: Vec<FieldPath<'static>>,
 }
 
 impl<'a> Workload<'a> {
@@ -201,7 +205,7 @@ impl<'a> Workload<'a> {
         pod.require_containers()
             .map_err(|error| Unreadable { path: kind.path_prefix() + &error.path, ..error })?;
         default_host_ports(&mut pod);
-        Ok(Self { kind, pod })
+        Ok(Self { kind, pod, patched: Vec::new(), forbidden: Vec::new() })
     }
 
     /// What the API server does between mutation and validation: it copies AppArmor annotations

@@ -86,7 +86,7 @@ impl App {
         let config = self.snapshot.config();
         let review = PodReview::to_mutate(request, config)?;
         let namespace = self.surroundings(&request.namespace, &review.workload.pod).await?;
-        Some(self.judging(&namespace, |judge| review.mutate(config, judge)))
+        Some(self.judging(&namespace, |judge| review.mutate(request, config, judge)))
     }
 
     async fn validate_workload(

@@ -20,6 +20,8 @@ pub struct Namespace {
     /// Pods are patched, and OS errors denied.
     pub managed: bool,
     pub wants_patches: bool,
+    /// Its pods are never sent to plimsoll, or are exempt from everything there.
+    pub unreviewed: bool,
     pub errors: Vec<LabelError>,
 }
 
@@ -49,6 +51,7 @@ impl Namespace {
             policy,
             applied,
             managed,
+            unreviewed: false,
             errors,
         }
     }

@@ -7,13 +7,13 @@ use serde_json::Value;
 use super::need::{LONGEST_LIST, Need, entries};
 use super::readiness::{Readiness, Survey};
 use super::rehearsal::Rehearsal;
-use super::{Identity, Setting, Subject};
+use super::{Identity, Reading, Setting, Subject};
 use crate::exemption::{Exemption, Spec};
 use crate::pod::{Scope, Unreadable, Workload, is_dns_label};
 use crate::standard::{Family, Level, Namespace, Standard};
 
-/// Leaves room for a number within the 253 characters of a name.
-const LONGEST_STEM: usize = 240;
+/// Leaves room for a time and a number within the 253 characters of a name.
+const LONGEST_STEM: usize = 230;
 
 pub struct Advice<'a> {
     pub readiness: &'a Readiness,
@@ -44,15 +44,21 @@ pub fn advise<'a>(
     paperwork: &Spec,
 ) -> Result<Vec<Advice<'a>>, Unreadable> {
     // Applying an exemption under a name that is in use would replace the one that has it.
-    let mut taken: HashSet<String> = setting.snapshot.exemption_names().into_iter().collect();
+    let mut names = Names {
+        taken: setting.snapshot.exemption_names().into_iter().collect(),
+        suffix: match survey.reading.lacks_exemptions {
+            true => setting.now.strftime("-%Y%m%d%H%M%S").to_string(),
+            false => String::new(),
+        },
+    };
     let advice = |readiness: &'a Readiness| {
         let rehearsal = Rehearsal::new(setting, readiness.name());
-        let proposals = propose(readiness, &rehearsal, paperwork, &mut taken)?;
+        let proposals = propose(readiness, &rehearsal, paperwork, &mut names)?;
         Ok(Advice {
             readiness,
             labelling: match survey.reading.has_blind_spot {
                 true => Labelling::Wait("an input could not be read"),
-                false => labelling(readiness, &proposals, setting),
+                false => labelling(readiness, &proposals, &survey.reading, setting),
             },
             proposals,
         })
@@ -65,7 +71,7 @@ fn propose<'a>(
     readiness: &'a Readiness,
     rehearsal: &Rehearsal,
     paperwork: &Spec,
-    taken: &mut HashSet<String>,
+    names: &mut Names,
 ) -> Result<Vec<Proposal<'a>>, Unreadable> {
     let mut accounts = BTreeMap::<&str, Vec<_>>::new();
     for group in &readiness.workloads {
@@ -100,7 +106,7 @@ fn propose<'a>(
                 ..paperwork.clone()
             };
             proposals.push(Proposal {
-                exemption: Exemption::new(free_name(readiness.name(), account, taken), spec)?,
+                exemption: Exemption::new(names.free(readiness.name(), account), spec)?,
                 workloads: workloads.clone(),
                 cured_by_uid: std::mem::take(&mut cured_by_uid),
             });
@@ -109,17 +115,25 @@ fn propose<'a>(
     Ok(proposals)
 }
 
-/// A namespace's name has no dot, so no two pairs make the same stem.
-fn free_name(namespace: &str, account: &str, taken: &mut HashSet<String>) -> String {
-    let mut stem = format!("{namespace}.{account}");
-    stem.truncate(LONGEST_STEM);
-    let stem = stem.trim_end_matches(['.', '-']);
-    let (mut name, mut number) = (stem.to_owned(), 1);
-    while !taken.insert(name.clone()) {
-        number += 1;
-        name = format!("{stem}-{number}");
+struct Names {
+    taken: HashSet<String>,
+    /// Keeps clear of the names that could not be listed.
+    suffix: String,
+}
+
+impl Names {
+    /// A namespace's name has no dot, so no two pairs make the same stem.
+    fn free(&mut self, namespace: &str, account: &str) -> String {
+        let mut stem = format!("{namespace}.{account}");
+        stem.truncate(LONGEST_STEM);
+        let stem = stem.trim_end_matches(['.', '-']).to_owned() + &self.suffix;
+        let (mut name, mut number) = (stem.clone(), 1);
+        while !self.taken.insert(name.clone()) {
+            number += 1;
+            name = format!("{stem}-{number}");
+        }
+        name
     }
-    name
 }
 
 fn cured_by_uid(
@@ -146,7 +160,12 @@ fn cured_by_uid(
     cured
 }
 
-fn labelling(readiness: &Readiness, proposals: &[Proposal], setting: Setting) -> Labelling {
+fn labelling(
+    readiness: &Readiness,
+    proposals: &[Proposal],
+    reading: &Reading,
+    setting: Setting,
+) -> Labelling {
     let (namespace, target) = (&*readiness.namespace, readiness.target);
     let (Some(floor), Some(today)) = (readiness.floor, readiness.enforce) else {
         return Labelling::Wait("not all of it could be read");
@@ -180,6 +199,16 @@ fn labelling(readiness: &Readiness, proposals: &[Proposal], setting: Setting) ->
             && exemptions.iter().all(|it| it.shadow_in(&floored, release).is_none())
     };
     let floor = Level::ALL.into_iter().rfind(fits).unwrap_or_default();
+
+    if namespace.floor.is_some_and(|it| floor < it.level) {
+        if reading.lacks_installation {
+            return Labelling::Wait(
+                "it may be excluded from the webhook, and would then be left open",
+            );
+        } else if !reading.installation.is_present() && namespace.name == "kube-system" {
+            return Labelling::Wait("the chart excludes it from the webhook by default");
+        }
+    }
 
     let mut labels = vec![
         (Family::Plimsoll, "enforce", target.level.to_string()),

@@ -21,6 +21,7 @@ pub struct Reading {
     /// A file or a document was so broken that it could hold any namespace's workloads.
     pub has_blind_spot: bool,
     pub lacks_exemptions: bool,
+    pub lacks_installation: bool,
     pub warnings: Vec<String>,
     pub errors: Vec<String>,
 }

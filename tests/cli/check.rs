@@ -138,3 +138,43 @@ fn finding_no_workload_is_said_aloud() {
         }
     }
 }
+
+#[test]
+fn a_namespace_given_twice_has_the_labels_of_both() {
+    let (labelled, bare) =
+        (namespace("default", "plimsoll.dev/enforce: baseline"), namespace("default", ""));
+    for namespaces in [format!("{labelled}{bare}"), format!("{bare}{labelled}")] {
+        piped(pod("a", "") + &namespaces, "check").assert(0, "");
+    }
+}
+
+#[test]
+fn a_charts_values_may_have_a_kind() {
+    piped("kind: Deployment\nreplicaCount: 1\n", "check").assert(0, "no workloads found");
+}
+
+#[test]
+fn no_patch_hides_a_field_for_which_the_template_is_refused() {
+    let deployment = "apiVersion: apps/v1\nkind: Deployment\nspec:\n  template:\n    spec:
+      os: {name: windows}
+      nodeSelector: {kubernetes.io/os: windows}
+      containers: [{name: a, securityContext: {readOnlyRootFilesystem: true}}]";
+    let finding = &piped(deployment, "check --patched --level baseline --format json").results()[0]
+        ["findings"][0];
+    assert_eq!(
+        (&finding["control"], &finding["fixable"]),
+        (&json!("linuxFieldsOnWindows"), &json!(true))
+    );
+    assert!(finding["message"].as_str().unwrap().contains("the API server refuses"), "{finding}");
+}
+
+#[test]
+fn a_windows_pod_is_advised_no_linux_field() {
+    let windows = pod("a", "  nodeSelector: {kubernetes.io/os: windows}\n");
+    let results = piped(windows, "check --format json").results();
+    let findings = results[0]["findings"].as_array().unwrap();
+    assert_eq!(findings.len(), 4);
+    for help in findings.iter().map(|it| it["help"].as_str().unwrap()) {
+        assert!(help.contains("spec.os.name") || help.contains("runAsUserName"), "{help}");
+    }
+}

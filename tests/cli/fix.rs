@@ -132,6 +132,34 @@ fn several_files_become_one_stream() {
 }
 
 /// Each workload's verdict, without its places.
+#[test]
+fn json_values_in_a_row_become_documents_of_their_own() {
+    let sandbox = Sandbox::new();
+    let pod =
+        |name| json!({"apiVersion": "v1", "kind": "Pod", "spec": {"containers": [{"name": name}]}});
+    let [a, b, c] = ["a", "b", "c"].map(pod);
+    sandbox.write("1.json", format!("{a}\n{b}\n")).write("2.json", c.to_string());
+    assert_eq!(
+        sandbox.run("fix . --level baseline").stdout,
+        format!("---\n{a}\n---\n{b}\n---\n{c}\n")
+    );
+}
+
+#[test]
+fn a_removed_field_is_named() {
+    let windows = "  nodeSelector: {kubernetes.io/os: windows}\n  securityContext: {fsGroup: 1}\n";
+    piped(pod("a", windows), "fix --level baseline")
+        .assert(0, "spec.securityContext.fsGroup is removed");
+}
+
+#[test]
+fn a_diff_names_its_file_as_git_does_and_warns_of_utf16() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.yaml", utf16(&pod("a", BEFORE)));
+    let run = sandbox.run(&format!("fix --diff {}", sandbox.path("a.yaml").display()));
+    assert!(run.assert(0, "use --write").stdout.starts_with("--- a/a.yaml\n"), "{run:#?}");
+}
+
 fn verdicts(run: &Run) -> Vec<Value> {
     let outline = |result: &Value| {
         let findings = result["findings"].as_array().unwrap().iter();

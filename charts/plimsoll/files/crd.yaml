@@ -80,7 +80,9 @@ spec:
                       description: Namespaces by label. Whoever can label a namespace can make it match.
                       type: object
                       properties:
-                        matchLabels: {type: object, additionalProperties: {type: string}}
+                        matchLabels:
+                          type: object
+                          additionalProperties: {type: string, maxLength: 63, pattern: '^([A-Za-z0-9]([-\w.]*[A-Za-z0-9])?)?$'}
                         matchExpressions:
                           type: array
                           maxItems: 64
@@ -88,9 +90,11 @@ spec:
                             type: object
                             required: [key, operator]
                             properties:
-                              key: {type: string, minLength: 1}
+                              key: {type: string, pattern: '^([-a-z0-9.]+/)?[A-Za-z0-9]([-\w.]*[A-Za-z0-9])?$'}
                               operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
-                              values: {type: array, items: {type: string}}
+                              values:
+                                type: array
+                                items: {type: string, maxLength: 63, pattern: '^([A-Za-z0-9]([-\w.]*[A-Za-z0-9])?)?$'}
                             x-kubernetes-validations:
                               - rule: "(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)"
                                 message: In and NotIn need values; Exists and DoesNotExist take none
@@ -106,7 +110,9 @@ spec:
                       description: Pods by label, which their authors choose.
                       type: object
                       properties:
-                        matchLabels: {type: object, additionalProperties: {type: string}}
+                        matchLabels:
+                          type: object
+                          additionalProperties: {type: string, maxLength: 63, pattern: '^([A-Za-z0-9]([-\w.]*[A-Za-z0-9])?)?$'}
                         matchExpressions:
                           type: array
                           maxItems: 64
@@ -114,9 +120,11 @@ spec:
                             type: object
                             required: [key, operator]
                             properties:
-                              key: {type: string, minLength: 1}
+                              key: {type: string, pattern: '^([-a-z0-9.]+/)?[A-Za-z0-9]([-\w.]*[A-Za-z0-9])?$'}
                               operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
-                              values: {type: array, items: {type: string}}
+                              values:
+                                type: array
+                                items: {type: string, maxLength: 63, pattern: '^([A-Za-z0-9]([-\w.]*[A-Za-z0-9])?)?$'}
                             x-kubernetes-validations:
                               - rule: "(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)"
                                 message: In and NotIn need values; Exists and DoesNotExist take none
@@ -172,7 +180,7 @@ spec:
                         description: Repositories, exact references or `*` globs; never prefixes.
                         type: array
                         minItems: 1
-                        items: {type: string, pattern: '^[^\s?]*[^\s?/]$'}
+                        items: {type: string, pattern: '^[^\s?/:@][^\s?/]*(/[^\s?/]+)*$'}
                       readOnly:
                         description: For hostPathVolumes, demands read-only mounts, and allows all below each path.
                         type: boolean

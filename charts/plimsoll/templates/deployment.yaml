@@ -68,6 +68,9 @@ spec:
             - --shutdown-delay={{ .Values.shutdownDelaySeconds }}
             - --log-level={{ .Values.log.level }}
             - --log-format={{ .Values.log.format }}
+            {{- range append .Values.excludedNamespaces .Release.Namespace | uniq | sortAlpha }}
+            - --excluded-namespace={{ . }}
+            {{- end }}
             {{- if $ownCertificate }}
             - --tls-secret={{ include "plimsoll.secretName" . }}
             - --tls-service={{ $name }}

@@ -7,7 +7,7 @@ pub static CONTROL: Control = Control {
           bind any of its ports, see and signal its processes, or read their shared memory.",
     fields: &["spec.hostNetwork", "spec.hostPID", "spec.hostIPC"],
     history: &[(0, "All three must be false or unset.")],
-    fix: "Remove the field, and reach the pod through a Service.",
+    fix: "Remove the field. In place of `hostNetwork`, reach the pod through a Service.",
     values: Values::OneOf(&["hostNetwork", "hostPID", "hostIPC"]),
 };
 

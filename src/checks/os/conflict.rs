@@ -24,7 +24,10 @@ pub static CONTROL: Control = Control {
 pub fn find<'a>(pod: &'a Pod<'a>, platform: &Platform, found: &mut Vec<Finding<'a>>) {
     if let Some((later, earlier)) = platform.conflict {
         let (claim, other, other_claim) = (later.claim(), earlier.path, earlier.claim());
-        let message = format!("{claim}, but {other} {other_claim}, so no node will run the pod");
+        let message = match later.path.to_string() == other.to_string() {
+            true => "rules out every operating system, so no node will run the pod".to_owned(),
+            false => format!("{claim}, but {other} {other_claim}, so no node will run the pod"),
+        };
         found.push(Finding::warning(&CONTROL, later.path, message).fatal());
     }
     if platform.os() == Some(Os::Linux) {

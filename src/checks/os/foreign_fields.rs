@@ -14,7 +14,7 @@ pub static LINUX_ON_WINDOWS: Control = Control {
         "spec.containers[*].securityContext, except runAsNonRoot and windowsOptions",
     ],
     history: &[],
-    fix: "Remove the field; name a Windows user with `windowsOptions.runAsUserName`.",
+    fix: "Remove the field. The Windows counterpart of `runAsUser` is `windowsOptions.runAsUserName`.",
     values: Values::None,
 };
 
@@ -114,11 +114,19 @@ pub fn clear(os: Os, pod: &mut Pod, path: FieldPath) {
     }
 }
 
-pub fn find<'a>(pod: &'a Pod<'a>, platform: &Platform, found: &mut Vec<Finding<'a>>) {
+/// `in_template` are the fields that a patch may have taken from the pod, but not from its template.
+pub fn find<'a>(
+    pod: &'a Pod<'a>,
+    in_template: &[FieldPath<'static>],
+    platform: &Platform,
+    found: &mut Vec<Finding<'a>>,
+) {
     let Some(os) = platform.os() else {
         return;
     };
-    for path in forbidden_on(os, pod) {
+    let paths = if in_template.is_empty() { forbidden_on(os, pod) } else { in_template.to_vec() };
+    let refusal = platform.declared.map_or("", |_| "the API server refuses it beside spec.os: it ");
+    for path in paths {
         let (control, message) = match (os, path.leaf()) {
             (Os::Linux, _) => (&WINDOWS_ON_LINUX, "has no effect, as the pod runs on Linux"),
             (Os::Windows, "runAsUser") => (
@@ -128,6 +136,6 @@ pub fn find<'a>(pod: &'a Pod<'a>, platform: &Platform, found: &mut Vec<Finding<'
             ),
             (Os::Windows, _) => (&LINUX_ON_WINDOWS, "is for Linux, but the pod runs on Windows"),
         };
-        found.push(Finding::warning(control, path, message.to_owned()));
+        found.push(Finding::warning(control, path, format!("{refusal}{message}")));
     }
 }

@@ -1,6 +1,6 @@
 use super::foreign_fields::forbidden_on;
 use crate::checks::{Control, Finding, Values};
-use crate::pod::{Os, Platform, Scope, Topology, Workload, WorkloadKind};
+use crate::pod::{FieldPath, Os, Platform, Scope, Topology, Workload, WorkloadKind};
 
 pub static CONTROL: Control = Control {
     name: "osUnpinned",
@@ -34,18 +34,23 @@ pub fn find<'a>(
     if let Some(os) = platform.declared {
         return warn(Scope::Spec.field("os.name"), unplaced(os));
     }
-    if let Some(path) = forbidden_on(Os::Linux, pod).first() {
-        warn(*path, unplaced(Os::Windows));
+    let windows_field = forbidden_on(Os::Linux, pod).first().copied();
+    if workload.kind != WorkloadKind::DaemonSet {
+        return windows_field.into_iter().for_each(|path| warn(path, unplaced(Os::Windows)));
     }
-    if workload.kind == WorkloadKind::DaemonSet
-        && let Some(path) = forbidden_on(Os::Windows, pod).first()
-    {
-        let nodes = match topology.windows_node_for(pod) {
-            Some(node) => format!("Windows nodes, such as \"{node}\""),
-            None if platform.asks_for_windows_too(pod) => "Windows nodes".to_owned(),
-            None => return,
-        };
-        let remedy = "unless it is meant for both, add nodeSelector kubernetes.io/os: linux";
-        warn(*path, format!("is for Linux, but the DaemonSet also selects {nodes}; {remedy}"));
+    let remedy = |os: Os| {
+        format!("unless it is meant for both, add nodeSelector kubernetes.io/os: {}", os.name())
+    };
+    let is_written = |path: &FieldPath| !workload.patched.iter().any(|it| it.is_within(*path));
+    let linux_field = forbidden_on(Os::Windows, pod).into_iter().find(is_written);
+    let windows_nodes = || match topology.windows_node_for(pod) {
+        Some(node) => Some(format!("Windows nodes, such as \"{node}\"")),
+        None => platform.asks_for_windows_too(pod).then(|| "Windows nodes".to_owned()),
+    };
+    if let Some((path, nodes)) = linux_field.and_then(|path| Some((path, windows_nodes()?))) {
+        let remedy = remedy(Os::Linux);
+        warn(path, format!("is for Linux, but the DaemonSet also selects {nodes}; {remedy}"));
+    } else if let Some(path) = windows_field {
+        warn(path, format!("does not keep the DaemonSet off Linux nodes; {}", remedy(Os::Windows)));
     }
 }

@@ -26,6 +26,9 @@ pub fn find<'a>(pod: &'a Pod<'a>, platform: &Platform, found: &mut Vec<Finding<'
     for obstacle in denials(pod, common_uid) {
         let path = obstacle.container.field("volumeMounts.#").index(obstacle.mount);
         let remedy = match obstacle.container.is_ephemeral() {
+            true if obstacle.file.owner == 0 => {
+                "give it runAsUser: 0, if the level allows root".to_owned()
+            }
             true => format!("give it runAsUser: {}", obstacle.file.owner),
             false => "set the pod's fsGroup".to_owned(),
         };

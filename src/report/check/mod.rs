@@ -18,7 +18,7 @@ pub static UNKNOWN_FIELD: Control = Control {
     name: "unknownField",
     level: None,
     why: "The API server drops a field that it does not know, so a misspelt, miscased or misplaced \
-          setting has no effect. Only `check` and `fix` can see one.",
+          setting has no effect. Only a manifest can show one.",
     fields: &[],
     history: &[],
     fix: "Correct the field's name, or move it to where it belongs.",

@@ -115,7 +115,7 @@ fn summary(survey: &Survey, out: &mut dyn Write) -> io::Result<()> {
     if !blockers.is_empty() {
         writeln!(out, "Commonest blockers: {}.", blockers.join(", "))?;
     }
-    if count(Status::NeedsExemptions) > 0 {
+    if survey.workloads().any(|(_, it)| it.found.shadowed || !it.found.needs.is_empty()) {
         writeln!(out, "`plimsoll recommend` writes the exemptions and the label commands.")?;
     }
     Ok(())

@@ -17,6 +17,7 @@ use super::{Reading, Setting};
 use crate::cluster::Kind;
 use crate::exemption::Exemption;
 use crate::exemption::spec::Allow;
+use crate::standard::Namespace;
 use usage::Needed;
 
 /// The field names here and below are the keys of the JSON format.
@@ -138,7 +139,7 @@ impl Fine {
             }
             Ok(exemption) => {
                 fine.state = state(&exemption, setting.now);
-                fine.shadowed = shadows(&exemption, setting);
+                fine.shadowed = shadows(&exemption, reading, setting);
                 fine.grants = grants(&exemption, needed, is_all_read(&exemption, reading, setting));
             }
             Err(error) => fine.error = Some(error.to_string()),
@@ -155,10 +156,17 @@ fn state(exemption: &Exemption, now: Timestamp) -> State {
     }
 }
 
-fn shadows(exemption: &Exemption, Setting { snapshot, .. }: Setting) -> Vec<String> {
+fn shadows(
+    exemption: &Exemption,
+    reading: &Reading,
+    Setting { snapshot, .. }: Setting,
+) -> Vec<String> {
     let namespaces = snapshot.namespaces();
     let matched = namespaces.iter().filter(|it| exemption.matches_namespace(it));
-    let shadows = matched.filter_map(|it| exemption.shadow_in(it, snapshot.release()));
+    let shadows = matched.filter_map(|it| {
+        let unreviewed = it.unreviewed || reading.installation.excludes(it);
+        exemption.shadow_in(&Namespace { unreviewed, ..Namespace::clone(it) }, snapshot.release())
+    });
     let mut cures: Vec<_> = shadows.map(|shadow| shadow.to_string()).collect();
     cures.sort_unstable();
     cures

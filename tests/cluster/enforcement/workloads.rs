@@ -85,3 +85,17 @@ fn deny_lets_an_old_deployment_scale() {
     api().patch(&path, &json!({"spec": {"replicas": 0}})).ok();
     await_pods(0);
 }
+
+#[test]
+fn pods_that_only_the_built_in_will_refuse_count_too() {
+    let site = Site::start("workloads: deny");
+    let namespace = site.namespace(json!({
+        "plimsoll.dev/enforce": "baseline", "pod-security.kubernetes.io/enforce": "baseline",
+    }));
+    api().create(&exemption(&site.name(), &namespace.name, allow_host_pid())).ok();
+    let submit = || namespace.submit(&workload("Deployment", &host_pid_pod()));
+    let reply = until("the exemption", submit, |reply| {
+        reply.is_ok() || reply.message().contains("shadowed")
+    });
+    assert_mentions(&reply.refused(403), &["hostPID=true", "kubectl label"]);
+}

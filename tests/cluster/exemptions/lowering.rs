@@ -167,6 +167,25 @@ fn require_reason_demands_one() {
 }
 
 #[test]
+fn a_refusal_says_which_label_dropped_and_how() {
+    let (site, upstream) =
+        (Site::start("namespaces: {requireReason: true}"), "pod-security.kubernetes.io/enforce");
+    let namespace = site.namespace(json!({ENFORCE: "baseline", upstream: "baseline"}));
+    let older = json!({ENFORCE: "restricted", "plimsoll.dev/enforce-version": "v1.30"});
+    for (labels, words) in [
+        (json!({ENFORCE: "privileged"}), "lowers enforce from baseline:latest to privileged"),
+        (
+            json!({upstream: "privileged"}),
+            "lowers pod-security.kubernetes.io/enforce from baseline",
+        ),
+        (json!({ENFORCE: null}), "removes the label plimsoll.dev/enforce, which was baseline"),
+        (older, "pins enforce to an older version"),
+    ] {
+        assert_mentions(&namespace.label(labels).refused(403), &[words]);
+    }
+}
+
+#[test]
 fn under_guard_lowering_needs_its_own_permission() {
     let site = Site::start("namespaces: {guard: true}");
     let namespace = site.enforcing("baseline");

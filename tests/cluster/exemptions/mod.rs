@@ -2,6 +2,7 @@
 
 mod lowering;
 mod matching;
+mod patches;
 mod properties;
 pub mod status;
 mod validation;

@@ -13,7 +13,7 @@ use crate::harness::stub::StubWebhook;
 use crate::harness::wait::until;
 use crate::harness::webhooks::{Webhooks, rule};
 use crate::support::objects::*;
-use crate::support::site::{CLUSTER, Namespace, STOCK, api, unique};
+use crate::support::site::{CLUSTER, Namespace, STOCK, Site, api, unique};
 use crate::support::{assert_mentions, warning_with};
 
 fn status(exemption: &Value) -> Value {
@@ -184,4 +184,21 @@ fn an_exemption_that_the_upstream_label_overrules_is_shadowed() {
 
     namespace.label(json!({upstream: "privileged"})).ok();
     await_condition(&shadowed, "Shadowed", "False");
+}
+
+#[test]
+fn no_cure_opens_a_namespace_that_plimsoll_does_not_review() {
+    let labels = json!({"pod-security.kubernetes.io/enforce": "baseline"});
+    let [excluded, exempt] =
+        ["excluded", "exempt"].map(|it| Namespace::new(unique(it), labels.clone()));
+    let serve = Serve::cluster(&CLUSTER)
+        .config(&format!("exemptions: {{namespaces: [{}]}}", exempt.name))
+        .args(&["--excluded-namespace", &excluded.name]);
+    let site = Site::with(serve, |webhooks| webhooks);
+    for namespace in [excluded, exempt] {
+        let reply =
+            api().dry_run().create(&exemption(&site.name(), &namespace.name, allow_host_pid()));
+        let warning = warning_with(&reply.warnings, &["Shadowed", "keep that label"]);
+        assert!(!warning.contains("kubectl"), "{warning}");
+    }
 }

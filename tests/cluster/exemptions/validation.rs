@@ -35,6 +35,10 @@ fn the_schema_alone_refuses_what_cannot_work() {
         (selector(json!({})), "match"),
         (selector(json!({"matchLabels": {}})), "match"),
         (selector(json!({"matchExpressions": [{"key": "a", "operator": "Like"}]})), "operator"),
+        (selector(json!({"matchLabels": {"app": "web-*"}})), "matchLabels"),
+        (selector(json!({"matchExpressions": [{"key": "a b", "operator": "Exists"}]})), "key"),
+        (allowing(json!({"control": "privileged", "images": ["https://r.test/x"]})), "images"),
+        (allowing(json!({"control": "privileged", "images": ["@sha256:ab"]})), "images"),
         (json!({"allow": []}), "allow"),
         (allowing(json!({"control": "hostNetwork"})), "control"),
         (allowing(json!({"control": "osConflict"})), "control"),
@@ -69,6 +73,12 @@ fn pasted_from_a_page() -> Value {
 fn the_webhook_refuses_what_the_schema_lets_through() {
     let reply = api().create(&with_spec(&STOCK.name(), &allowing(pasted_from_a_page())));
     assert_mentions(&reply.refused(422), &["spec.allow[0].values[0]", "NET_ADMIN"]);
+    for (spec, cause) in [
+        (json!({"match": {"podSelector": {"matchLabels": {"a b": "c"}}}}), "not a label's key"),
+        (json!({"expires": "9999-12-31T23:59:59Z"}), "leave it out for no expiry"),
+    ] {
+        assert_mentions(&api().create(&with_spec(&STOCK.name(), &spec)).refused(422), &[cause]);
+    }
 }
 
 #[test]

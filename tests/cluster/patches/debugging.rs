@@ -5,7 +5,7 @@ use serde_json::json;
 use super::ownership::{claim, mounting};
 use crate::harness::api::path_of;
 use crate::support::objects::*;
-use crate::support::site::{CLUSTER, STOCK, api, debug};
+use crate::support::site::{CLUSTER, STOCK, Site, api, debug};
 use crate::support::{assert_mentions, warning_with};
 
 #[test]
@@ -71,4 +71,17 @@ fn a_debug_container_on_windows_gets_no_linux_fields() {
         namespace.create(&pod(json!({"os": {"name": "windows"}, "securityContext": context}))).ok();
     let pod = debug(api(), &stored, container("shell", json!({}))).ok();
     assert_eq!(container_of(&pod, "shell").get("securityContext"), None);
+}
+
+#[test]
+fn with_no_uid_to_lend_under_an_inherited_run_as_non_root_it_says_so() {
+    let pod = pod(json!({"securityContext": {"runAsNonRoot": true}}));
+    let stored = STOCK.enforcing("restricted").create(&pod).ok();
+    let reply = debug(api(), &stored, container("shell", json!({})));
+    warning_with(&reply.warnings, &["runAsUser", "will not start"]);
+
+    let site = Site::start("patches: {runAsUser: 65532}");
+    let stored = site.enforcing("restricted").create(&pod).ok();
+    let debugged = debug(api(), &stored, container("shell", json!({}))).ok();
+    assert_eq!(*effective(&debugged, "shell", "runAsUser"), 65532);
 }

@@ -3,5 +3,6 @@
 mod debugging;
 mod hardening;
 mod ownership;
+mod placement;
 mod properties;
 mod windows;

@@ -91,3 +91,20 @@ fn a_file_that_its_own_container_cannot_read_is_warned_of() {
     reply.ok();
     warning_with(&reply.warnings, &["keys", "0400", "fsGroup"]);
 }
+
+#[test]
+fn only_a_group_that_plimsoll_added_is_taken_back() {
+    let namespace = STOCK.enforcing("baseline");
+    let patched = json!({
+        "metadata": {"annotations": {"plimsoll.dev/patched": "fsGroup"}},
+        "spec": {"securityContext": {"fsGroup": 1338}},
+    });
+    let copied = merged(mounting(&[token_volume(), claim()]), patched);
+    assert_eq!(fs_group(&namespace, &copied), Some(1338));
+
+    // As on reinvocation, no manager owns the field.
+    let mut reinvoked = copied.clone();
+    let response = STOCK.server.review("/mutate", &pod_review(&namespace.name, &copied));
+    json_patch::patch(&mut reinvoked, &patch_of(&response)).unwrap();
+    assert_eq!(reinvoked["spec"]["securityContext"], json!({}));
+}

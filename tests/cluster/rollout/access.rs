@@ -90,6 +90,20 @@ fn what_may_not_be_read_is_named_and_never_called_ready() {
 }
 
 #[test]
+fn advice_to_a_reader_replaces_no_exemption_and_lowers_no_floor() {
+    let (user, scratch) = (unique("reader"), Scratch::default());
+    let namespace = Namespace::new(unique("floored"), json!({}));
+    namespace.create(&host_pid_pod()).ok();
+    namespace.label(json!({"pod-security.kubernetes.io/enforce": "baseline"})).ok();
+    let_view(&user, &namespace);
+    let (name, kubeconfig) = (&namespace.name, kubeconfig_as(&user, &namespace.name, &scratch));
+    let call = format!("recommend --level baseline --reason r --owner o -n {name}");
+    let advice = run(&kubeconfig, &call).exiting(0).stdout;
+    assert_mentions(&advice, &[&format!("name: {name}.default-20"), "may be excluded"]);
+    assert!(!advice.contains("kubectl label"), "{advice}");
+}
+
+#[test]
 fn the_context_chooses_the_cluster_for_the_scan_and_for_its_label_commands() {
     let (namespace, scratch) = (Namespace::new(unique("context"), json!({})), Scratch::default());
     let mut config = kubeconfig_of(&CLUSTER);
