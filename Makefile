@@ -10,6 +10,7 @@ test: control-plane
 lint:
 	cargo fmt --check
 	rustfmt --check fuzz/fuzz_targets/*.rs
+	test "$$(git ls-files '*Cargo.toml')" = Cargo.toml # or `cargo install --git` fails
 	cargo clippy --locked --all-targets -- -D warnings
 	bin=$$($(TOOLS) shellcheck) && "$$bin/shellcheck" --external-sources $(SCRIPTS)
 	bin=$$($(TOOLS) cargo-deny) && "$$bin/cargo-deny" --locked check licenses bans sources
