@@ -13,7 +13,7 @@ use super::request::{Object, Operation, Request};
 use super::warnings::line;
 use crate::checks::Severity;
 use crate::config::{Config, Workloads};
-use crate::pod::{Workload, WorkloadKind};
+use crate::pod::{Os, Platform, Workload, WorkloadKind};
 use crate::standard::Mode;
 use crate::verdict::Judge;
 
@@ -80,6 +80,12 @@ fn refusal_on_windows(workload: &Workload, config: &Config, judge: &Judge) -> Op
         return None;
     }
     let node = judge.topology.windows_node_for(&workload.pod)?;
+    let refusal = |why: &str| {
+        format!("spec.template: the pod for Windows node \"{node}\" would be refused: {why}")
+    };
+    if Platform::of(&workload.pod, judge.topology).os() == Some(Os::Linux) {
+        return Some(refusal("it is for Linux; add nodeSelector kubernetes.io/os: linux"));
+    }
     let mut workload = workload.clone();
     workload.pod.spec.node_name = node.as_str().into();
     produce(&mut workload, true, config, judge);
@@ -87,7 +93,7 @@ fn refusal_on_windows(workload: &Workload, config: &Config, judge: &Judge) -> Op
     let mut errors = assessment.verdict.open.iter().filter(|it| it.severity == Severity::Error);
     let os_error = errors.find(|it| it.control.level.is_none());
     let why = os_error.map(|it| line("", &workload.pod, it).to_string()).or(assessment.violation)?;
-    Some(format!("spec.template: the pod for Windows node \"{node}\" would be refused: {why}"))
+    Some(refusal(&why))
 }
 
 /// Scaling, relabelling and removing finalizers leave the template's text as it was.

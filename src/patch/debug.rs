@@ -20,8 +20,9 @@ pub fn lend_uid(editor: &mut Editor) {
         let must_be_non_root = pod.uid_of(container).is_none()
             && (pod.demands_non_root(container)
                 || wanted.contains(&(*at, Hardening::RunAsNonRoot)));
-        let needs_token =
-            obstacles.iter().any(|it| it.container == *at && it.file.spec.is_credential);
+        // Root is the point of a privileged one, and reads any token.
+        let needs_token = container.security().privileged != Some(true)
+            && obstacles.iter().any(|it| it.container == *at && it.file.spec.is_credential);
         if container.security().run_as_user.is_none() && (must_be_non_root || needs_token) {
             let target = pod.containers().find(|(_, it)| it.name == container.target);
             let targets_uid =

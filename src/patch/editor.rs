@@ -6,7 +6,7 @@ use json_patch::jsonptr::{PointerBuf, Token};
 use json_patch::{AddOperation, PatchOperation, RemoveOperation};
 use serde_json::{Value, json};
 
-use super::{ANNOTATION, Change, Declined, Patch, PatchKind};
+use super::{ANNOTATION, Change, Declined, Patch, PatchKind, fs_group};
 use crate::config::Patches;
 use crate::pod::{ContainerRef, FieldPath, Platform, Pod, Scope, SecurityContext, Segment};
 use crate::verdict::Judge;
@@ -134,7 +134,10 @@ impl Patch {
         if self.changes.is_empty() {
             return;
         }
-        let labels = self.labels();
+        let mut labels = self.labels();
+        if let Some(label) = labels.iter_mut().find(|it| *it == PatchKind::FsGroup.name()) {
+            *label = fs_group::label(pod.security().fs_group.unwrap_or_default()).into();
+        }
         let earlier = pod.annotation(ANNOTATION).unwrap_or_default().split_terminator(',');
         let mut all: Vec<&str> = earlier.chain(labels.iter().map(AsRef::as_ref)).collect();
         all.sort_unstable();

@@ -52,16 +52,16 @@ pub fn apply(editor: &mut Editor, is_reinvoked: bool) {
 fn withdraw(editor: &mut Editor) {
     let pod = &*editor.pod;
     let mut patched = pod.annotation(ANNOTATION).unwrap_or_default().split(',');
-    let is_ours = patched.any(|label| label == PatchKind::FsGroup.name());
-    if is_ours && editor.config.fs_group == FsGroup::Safe && harm(pod).is_some() && is_own_id(pod) {
+    let is_ours = pod.security().fs_group.map(label).is_some_and(|own| patched.any(|it| it == own));
+    if is_ours && editor.config.fs_group == FsGroup::Safe && harm(pod).is_some() {
         editor.security(Scope::Spec).fs_group = None;
         editor.remove(PatchKind::WithdrawFsGroup, Scope::Spec.field(FIELD));
     }
 }
 
-/// A group that we cannot have chosen stays.
-fn is_own_id(pod: &Pod) -> bool {
-    candidates(pod).any(|id| Some(id) == pod.security().fs_group)
+/// With its value, by which a later call tells it from a group that another webhook has set.
+pub fn label(group: i64) -> String {
+    format!("{}:{group}", PatchKind::FsGroup.name())
 }
 
 fn is_needed(pod: &Pod) -> bool {
@@ -87,10 +87,6 @@ fn harm(pod: &Pod) -> Option<String> {
 }
 
 fn group(pod: &Pod) -> Option<i64> {
-    candidates(pod).next()
-}
-
-fn candidates(pod: &Pod) -> impl Iterator<Item = i64> {
     let uids = pod.containers().filter_map(|(_, container)| pod.uid_of(container));
-    pod.security().run_as_group.into_iter().chain(uids).filter(|id| *id != 0)
+    pod.security().run_as_group.into_iter().chain(uids).find(|id| *id != 0)
 }

@@ -28,6 +28,16 @@ pub fn wanted(editor: &Editor) -> Vec<(ContainerRef, Hardening)> {
     let step_of = |control| STEPS.iter().position(|(_, it)| *it == control);
     let mut wanted: Vec<_> =
         unset.filter_map(|it| it.container().zip(step_of(it.control))).collect();
+    // A UID is what makes dropping capabilities safe, so it is wanted even where root is excused.
+    let lacks_uid = |(at, step): &&(ContainerRef, usize)| {
+        let (pod, container) = (&*editor.pod, editor.pod.container(*at));
+        STEPS[*step].0 == Hardening::DropCapabilities
+            && !editor.platform.is_windows()
+            && pod.uid_of(container).is_none()
+            && pod.effective(container, |security| security.run_as_non_root).is_none()
+    };
+    let first_steps: Vec<_> = wanted.iter().filter(lacks_uid).map(|(at, _)| (*at, 0)).collect();
+    wanted.extend(first_steps);
     wanted.sort_unstable();
     wanted.dedup();
     let wanted = wanted.into_iter().map(|(at, step)| (at, STEPS[step].0));

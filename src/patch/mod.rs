@@ -138,14 +138,12 @@ pub fn new_pod(
     let mut platform = Platform::of(&workload.pod, judge.topology);
     // The controller pins each pod to a node that it has already chosen.
     platform.bound |= workload.kind == WorkloadKind::DaemonSet;
-    despite_exemptions(&mut workload.pod, judge, |pod, judge| {
-        let mut editor = Editor::new(pod, config, judge, platform, None);
-        os::place(&mut editor);
-        os::declare(&mut editor);
-        harden::apply(&mut editor);
-        fs_group::apply(&mut editor, is_reinvoked);
-        editor.patch
-    })
+    let mut editor = Editor::new(&mut workload.pod, config, judge, platform, None);
+    os::place(&mut editor);
+    os::declare(&mut editor);
+    harden::apply(&mut editor);
+    fs_group::apply(&mut editor, is_reinvoked);
+    editor.patch
 }
 
 /// Patches the ephemeral containers that were just added; nothing else can change any more.
@@ -159,30 +157,9 @@ pub fn debug_containers(
         return Patch::default();
     }
     let platform = Platform::of(pod, judge.topology);
-    despite_exemptions(pod, judge, |pod, judge| {
-        let mut editor = Editor::new(pod, config, judge, platform, Some(added));
-        os::declare(&mut editor);
-        debug::lend_uid(&mut editor);
-        harden::apply(&mut editor);
-        editor.patch
-    })
-}
-
-/// An exemption holds back a patch, and others may rest on that one: with no UID, no capability is
-/// dropped. Where that would cost the pod its admission, it is patched as if there were no exemption.
-fn despite_exemptions(
-    pod: &mut Pod,
-    judge: &Judge,
-    apply: impl Fn(&mut Pod, &Judge) -> Patch,
-) -> Patch {
-    let spare = judge.applying_to(pod).next().map(|_| pod.clone());
-    let patch = apply(pod, judge);
-    if let Some(mut spare) = spare.filter(|_| !judge.refusals(pod).is_empty()) {
-        let fuller = apply(&mut spare, &judge.without_exemptions());
-        if judge.refusals(&spare).is_empty() {
-            *pod = spare;
-            return fuller;
-        }
-    }
-    patch
+    let mut editor = Editor::new(pod, config, judge, platform, Some(added));
+    os::declare(&mut editor);
+    debug::lend_uid(&mut editor);
+    harden::apply(&mut editor);
+    editor.patch
 }

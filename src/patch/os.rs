@@ -53,7 +53,7 @@ pub fn declare(editor: &mut Editor) {
     let mut foreign = foreign_fields::forbidden_on(os, editor.pod);
     foreign.retain(|path| editor.may_change(path.scope));
     // Beside `spec.os` the API server refuses these fields, whatever an exemption says.
-    if !is_declared && is_exempted(editor, &foreign) {
+    if !is_declared && is_exempted(editor, &foreign) && is_admitted(editor, editor.pod.clone()) {
         return;
     }
     if let Some((path, objection)) = objection(editor, os, &foreign) {
@@ -131,19 +131,16 @@ fn objection(
             ));
         }
     }
-    let admitted = |mut pod: Pod| {
-        harden::apply(&mut Editor::new(
-            &mut pod,
-            editor.config,
-            editor.judge,
-            editor.platform,
-            editor.added,
-        ));
-        editor.judge.refusals(&pod).is_empty()
-    };
     convert(&mut trial, os, foreign);
-    (!admitted(trial) && admitted(editor.pod.clone())).then(|| {
+    (!is_admitted(editor, trial) && is_admitted(editor, editor.pod.clone())).then(|| {
         let path = foreign.first().copied().unwrap_or(Scope::Spec.field("os"));
         (path, "the enforced policy version demands Linux fields of every pod".into())
     })
+}
+
+/// Once it is hardened.
+fn is_admitted(editor: &Editor, mut pod: Pod) -> bool {
+    let Editor { config, judge, platform, added, .. } = *editor;
+    harden::apply(&mut Editor::new(&mut pod, config, judge, platform, added));
+    judge.refusals(&pod).is_empty()
 }

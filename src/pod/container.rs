@@ -28,7 +28,8 @@ view! {
     pub struct Mount<'a> {
         "name" => name: Text<'a>,
         "mountPath" => path: Text<'a>,
-        "subPath" => sub_path: Text<'a>,
+        "subPath" => plain_sub_path: Text<'a>,
+        "subPathExpr" => sub_path_expression: Text<'a>,
         "readOnly" => read_only: bool,
         "mountPropagation" => propagation: Text<'a>,
     }
@@ -94,6 +95,15 @@ view! {
     pub struct Capabilities<'a> {
         "add" => add: List<Text<'a>>,
         "drop" => drop: Option<List<Text<'a>>>,
+    }
+}
+
+impl Mount<'_> {
+    /// Variables are left as they are, and so name no file.
+    pub fn sub_path(&self) -> &str {
+        let is_plain = self.sub_path_expression.is_empty();
+        let path = if is_plain { &self.plain_sub_path } else { &self.sub_path_expression };
+        path.trim_start_matches("./")
     }
 }
 

@@ -71,3 +71,15 @@ fn unreadable_and_shadowed_exemptions_are_listed() {
         "{page}"
     );
 }
+
+#[test]
+fn an_entry_that_only_keeps_a_patch_away_is_needed() {
+    let token =
+        json!({"name": "t", "projected": {"sources": [{"serviceAccountToken": {"path": "t"}}]}});
+    for (volumes, expected) in [(json!([token]), true), (json!([]), false)] {
+        let spec = json!({"securityContext": {"runAsUser": 1}, "containers": [{"name": "a"}], "volumes": volumes});
+        let objects =
+            [exemption(json!([{"control": "volumeUnreadable"}])), object("Pod", "p", spec)];
+        assert_eq!(needed(&list(&objects)), json!([expected]));
+    }
+}

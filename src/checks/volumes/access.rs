@@ -72,7 +72,7 @@ pub fn obstacles<'a>(pod: &'a Pod<'a>, common_uid: Option<i64>) -> Vec<Obstacle<
                 continue;
             };
             let reader = Reader::new(pod, container);
-            let visible = files.iter().filter(|file| file.is_under(&mount.sub_path));
+            let visible = files.iter().filter(|file| file.is_under(mount.sub_path()));
             let mut blocked: Vec<Obstacle> = visible
                 .filter_map(|file| Some((*file, reader.obstacle_to(file)?)))
                 .map(|(file, access)| Obstacle { container: at, mount: index, file, access })

@@ -59,8 +59,8 @@ fn describe(pod: &Pod, obstacle: &Obstacle) -> String {
     let container = pod.container(obstacle.container);
     let (mount, file) = (&container.mounts[obstacle.mount], &obstacle.file);
     let inside = match file.spec.path {
-        Some(path) => path.strip_prefix(&*mount.sub_path).unwrap_or(path).trim_start_matches('/'),
-        None if mount.sub_path.is_empty() => "*",
+        Some(path) => path.strip_prefix(mount.sub_path()).unwrap_or(path).trim_start_matches('/'),
+        None if mount.sub_path().is_empty() => "*",
         None => "",
     };
     let location = format!("{}/{inside}", mount.path.trim_end_matches('/'));

@@ -5,13 +5,20 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 
 use crate::admission::produce;
-use crate::checks::Finding;
+use crate::checks::os::unpinned;
+use crate::checks::volumes::unreadable;
+use crate::checks::{Control, Finding};
 use crate::exemption::spec::Allow;
+use crate::patch::{Patch, PatchKind};
 use crate::pod::Workload;
 use crate::standard::{Level, Standard};
 use crate::survey::tally::{Merge, Tally, unite};
 use crate::survey::{Setting, Subject};
 use crate::verdict::Judge;
+
+/// An entry for one of these is needed to keep a patch away, even from a pod with no finding.
+static HOLDING_BACK: [(&Control, PatchKind); 2] =
+    [(&unreadable::CONTROL, PatchKind::FsGroup), (&unpinned::CONTROL, PatchKind::NodeSelector)];
 
 /// An exemption's name, the index of an entry, and one of its values.
 type Key = (String, usize, Option<String>);
@@ -73,8 +80,21 @@ fn needed_by(subject: &Subject, Setting { snapshot, level, .. }: Setting) -> Vec
         return needed;
     }
     let mut patched = subject.as_created();
-    produce(&mut patched, true, snapshot.config(), &judge);
+    let made = produce(&mut patched, true, snapshot.config(), &judge);
     collect(&patched, &judge, |_| true, &mut needed);
+    let unhindered =
+        produce(&mut subject.as_created(), true, snapshot.config(), &judge.without_exemptions());
+    for (control, kind) in HOLDING_BACK {
+        let is_in = |patch: &Patch| patch.changes.iter().any(|it| it.kind == kind);
+        for exemption in
+            judge.applying_to(&patched.pod).filter(|_| is_in(&unhindered) && !is_in(&made))
+        {
+            let entries = exemption.entries().enumerate();
+            let holding =
+                entries.filter(|(_, it)| it.control == control && it.reaches(&patched.pod));
+            needed.extend(holding.map(|(index, _)| (exemption.name.clone(), index, None)));
+        }
+    }
     // A Linux field is taken off a Windows pod only if it is excused; and debug containers count.
     let is_stated =
         |it: &Finding| !it.is_unset || it.container().is_some_and(|at| at.is_ephemeral());

@@ -23,12 +23,15 @@ fn excuse(namespace: &Namespace, mut entries: Vec<Value>) {
 fn a_windows_pod_is_still_admitted_when_its_linux_fields_are_excused() {
     let namespace = STOCK.enforcing("restricted");
     excuse(&namespace, vec![json!({"control": "linuxFieldsOnWindows"})]);
+    // Its hostPID is excused too, and only therefore removed.
     let context = json!({
         "runAsUser": 1000, "runAsNonRoot": true, "windowsOptions": {"runAsUserName": "ContainerUser"},
     });
     for os in [Value::Null, json!({"name": "windows"})] {
         let selector = json!({"kubernetes.io/os": "windows"});
-        let pod = pod(json!({"os": os, "nodeSelector": selector, "securityContext": context}));
+        let pod = pod(
+            json!({"os": os, "nodeSelector": selector, "hostPID": true, "securityContext": context}),
+        );
         assert_eq!(namespace.submit(&pod).ok()["spec"]["os"]["name"], "windows");
     }
 }
@@ -40,6 +43,19 @@ fn plain_debugging_still_works_when_root_is_excused() {
     let stored = namespace.create(&pod_with_context(json!({"runAsUser": 1000}))).ok();
     let debugged = debug(api(), &stored, container("shell", json!({}))).ok();
     assert_eq!(*effective(&debugged, "shell", "runAsUser"), 1000);
+}
+
+#[test]
+fn only_the_container_that_needs_a_uid_gets_one() {
+    let site = Site::start("patches: {runAsUser: 5000}");
+    let namespace = site.enforcing("restricted");
+    let for_init = |control| json!({"control": control, "containers": ["init"]});
+    let entries = ["dropCapabilities", "allowPrivilegeEscalation", "seccompProfile"].map(for_init);
+    excuse(&namespace, [&entries[..], &[json!({"control": "runAsNonRoot"})]].concat());
+    let stored =
+        namespace.submit(&pod(json!({"initContainers": [container("init", json!({}))]}))).ok();
+    assert_eq!(container_of(&stored, "init").get("securityContext"), None);
+    assert_eq!(*effective(&stored, "app", "runAsUser"), 5000);
 }
 
 #[test]

@@ -58,6 +58,14 @@ fn under_baseline_it_takes_a_uid_only_to_read_a_token() {
     let reader = merged(reader, json!({"securityContext": {"runAsNonRoot": true}}));
     assert_eq!(*effective(&debug(api(), &stored, reader).ok(), "reader", "runAsUser"), 1338);
 
+    let mounts = json!([{"name": "token", "mountPath": "/token"}]);
+    let admin = container(
+        "admin",
+        json!({"volumeMounts": mounts, "securityContext": {"privileged": true}}),
+    );
+    let open = STOCK.enforcing("privileged").create(&mounting(&[token_volume(), claim()])).ok();
+    assert!(effective(&debug(api(), &open, admin).ok(), "admin", "runAsUser").is_null());
+
     let pod = debug(api(), &stored, container("plain", json!({}))).ok();
     assert_eq!(container_of(&pod, "plain").get("securityContext"), None);
 }

@@ -96,15 +96,49 @@ fn a_file_that_its_own_container_cannot_read_is_warned_of() {
 fn only_a_group_that_plimsoll_added_is_taken_back() {
     let namespace = STOCK.enforcing("baseline");
     let patched = json!({
-        "metadata": {"annotations": {"plimsoll.dev/patched": "fsGroup"}},
+        "metadata": {"annotations": {"plimsoll.dev/patched": "fsGroup:1338"}},
         "spec": {"securityContext": {"fsGroup": 1338}},
     });
     let copied = merged(mounting(&[token_volume(), claim()]), patched);
     assert_eq!(fs_group(&namespace, &copied), Some(1338));
 
     // As on reinvocation, no manager owns the field.
-    let mut reinvoked = copied.clone();
-    let response = STOCK.server.review("/mutate", &pod_review(&namespace.name, &copied));
-    json_patch::patch(&mut reinvoked, &patch_of(&response)).unwrap();
-    assert_eq!(reinvoked["spec"]["securityContext"], json!({}));
+    let reinvoked_with = |group: u32| {
+        let mut pod =
+            merged(copied.clone(), json!({"spec": {"securityContext": {"fsGroup": group}}}));
+        let sidecar = container("proxy", json!({"securityContext": {"runAsUser": 1337}}));
+        pod["spec"]["initContainers"] = json!([sidecar]);
+        let response = STOCK.server.review("/mutate", &pod_review(&namespace.name, &pod));
+        json_patch::patch(&mut pod, &patch_of(&response)).unwrap();
+        pod["spec"]["securityContext"]["fsGroup"].as_u64()
+    };
+    assert_eq!([1338, 1337].map(reinvoked_with), [None, Some(1337)]);
+    let first = namespace.submit(&mounting(&[token_volume()])).ok();
+    assert_eq!(first["metadata"]["annotations"], copied["metadata"]["annotations"]);
+}
+
+#[test]
+fn a_sub_path_decides_which_files_are_warned_of() {
+    let namespace = STOCK.enforcing("baseline");
+    let mut keys = secret(0o400);
+    keys["secret"]["items"] =
+        json!([{"key": "a", "path": "key"}, {"key": "b", "path": "crt", "mode": 0o644}]);
+    for (field, path, is_warned) in [
+        ("subPath", "key", true),
+        ("subPath", "./key", true),
+        ("subPath", "crt", false),
+        ("subPathExpr", "key", true),
+        ("subPathExpr", "crt", false),
+        ("subPathExpr", "$(FILE)", false),
+    ] {
+        let mut pod = mounting(&[keys.clone()]);
+        pod["spec"]["containers"][0]["volumeMounts"][0][field] = json!(path);
+        let warnings = namespace.submit(&pod).warnings.concat();
+        assert_eq!(
+            warnings.contains("Permission denied on /keys ("),
+            is_warned,
+            "{path}: {warnings}"
+        );
+        assert_eq!(warnings.contains("Permission denied"), is_warned, "{path}: {warnings}");
+    }
 }

@@ -28,6 +28,9 @@ fn a_daemon_set_is_warned_when_only_its_windows_pod_would_be_refused() {
     let both = warnings(json!({"runAsUser": 1000, "windowsOptions": user}));
     assert_eq!(both.len(), 1, "{both:?}");
     warning_with(&both, &["unless it is meant for both"]);
+    let declared = pod(json!({"os": {"name": "linux"}, "nodeSelector": pool}));
+    let reply = STOCK.enforcing("baseline").submit(&workload("DaemonSet", &declared));
+    warning_with(&reply.warnings, &["would be refused: it is for Linux; add nodeSelector"]);
     // The only Linux fields here are those of the patches.
     assert_eq!(warnings(json!({"runAsNonRoot": true})), [""; 0]);
 }
