@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::str::FromStr;
 
-use serde::de::Error as _;
+use serde::de::{Error as _, IntoDeserializer};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
@@ -20,7 +20,9 @@ pub struct Config {
     defaults: Defaults,
     #[serde(deserialize_with = "or_default")]
     pub exemptions: StaticExemptions,
+    #[serde(deserialize_with = "choice")]
     pub manage: Manage,
+    #[serde(deserialize_with = "choice")]
     pub workloads: Workloads,
     #[serde(deserialize_with = "or_default")]
     pub patches: Patches,
@@ -78,6 +80,7 @@ pub struct Patches {
     pub os: bool,
     #[serde(rename = "defaultOS")]
     pub default_os: Option<DefaultOs>,
+    #[serde(deserialize_with = "choice")]
     pub fs_group: FsGroup,
     pub harden: Vec<Hardening>,
     pub run_as_user: Option<i64>,
@@ -181,11 +184,18 @@ fn or_default<'a, D: Deserializer<'a>, T: Deserialize<'a> + Default>(
     Option::deserialize(value).map(Option::unwrap_or_default)
 }
 
+/// Anything but a name is taken for a wrong name, so that the error lists the right ones.
+fn choice<'a, D: Deserializer<'a>, T: Deserialize<'a>>(value: D) -> Result<T, D::Error> {
+    let value = Value::deserialize(value)?;
+    T::deserialize(value.as_str().map_or(value.to_string(), str::to_owned).into_deserializer())
+}
+
 const UPSTREAM_GROUP: &str = "pod-security.admission.config.k8s.io";
 
 impl Config {
     pub fn from_value(file: &Value) -> Result<Self, Unreadable> {
         check_kind(file)?;
+        check_sections(file)?;
         let config: Self = Unreadable::read(file)?;
         let exempt = &config.exemptions;
         check_list("exemptions.usernames", &exempt.usernames, "a username", |it| !it.is_empty())?;
@@ -261,6 +271,25 @@ fn check_kind(file: &Value) -> Result<(), Unreadable> {
         }
         _ => Ok(()),
     }
+}
+
+/// serde would fill a struct from a list, by position.
+fn check_sections(file: &Value) -> Result<(), Unreadable> {
+    for (section, example) in [
+        ("defaults", "enforce: baseline"),
+        ("exemptions", "namespaces: [kube-system]"),
+        ("patches", "fsGroup: never"),
+        ("namespaces", "guard: true"),
+        ("tokens", "mode: enforce"),
+    ] {
+        if !file[section].is_object() && !file[section].is_null() {
+            return Err(Unreadable::at(
+                section,
+                &format!("must be a mapping, such as {{{example}}}"),
+            ));
+        }
+    }
+    Ok(())
 }
 
 fn check_list(

@@ -44,7 +44,7 @@ type Gauges = Family<[(&'static str, String); 1], Gauge<f64, AtomicU64>>;
 const SECONDS: [f64; 12] =
     [0.000_05, 0.000_1, 0.000_25, 0.000_5, 0.001, 0.002_5, 0.01, 0.05, 0.25, 1.0, 2.5, 5.0];
 
-const ERRORS: [&str; 11] = [
+const ERRORS: [&str; 12] = [
     "not_a_review",
     "body_too_large",
     "body_too_slow",
@@ -55,6 +55,7 @@ const ERRORS: [&str; 11] = [
     "invalid_labels",
     "access_review",
     "pod_list",
+    "token_lookup",
     "encoding",
 ];
 

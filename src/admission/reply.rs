@@ -156,6 +156,10 @@ impl Reply {
         self.denial.as_ref().map(|status| &*status.message)
     }
 
+    pub fn audited(&self, wanted: &str) -> Option<&str> {
+        self.audit.iter().find(|(key, _)| *key == wanted).map(|(_, value)| &**value)
+    }
+
     pub fn has_patch(&self) -> bool {
         !self.patch.is_empty()
     }

@@ -52,6 +52,9 @@ pub fn reply(request: &Request, mode: TokenMode, judged: Result<(), Refusal>) ->
         return reply;
     };
     reply.audit.push(("token", why.to_owned()));
+    if let Refusal::Undecided(_) = refusal {
+        reply.outcome.error = Some("token_lookup");
+    }
     match (mode, refusal) {
         (TokenMode::Enforce, Refusal::Broken(_)) => {
             reply.forbid("serviceaccounts", &request.name, why)
@@ -59,7 +62,7 @@ pub fn reply(request: &Request, mode: TokenMode, judged: Result<(), Refusal>) ->
         (TokenMode::Enforce, Refusal::Undecided(_)) => {
             reply.deny_for_now("serviceaccounts", &request.name, format!("{why}; try again"));
         }
-        _ => reply.warnings.advise(format_args!("spec: would be refused in enforce mode: {why}")),
+        _ => reply.warnings.advise(format_args!("this would be refused in enforce mode: {why}")),
     }
     reply
 }

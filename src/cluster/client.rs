@@ -1,5 +1,6 @@
 //! Connecting to an API server.
 
+use std::error::Error;
 use std::path::Path;
 
 use anyhow::Context;
@@ -31,11 +32,26 @@ pub async fn configure(
         }
         // The error's own text repeats each of its causes.
         None => kube::Config::infer().await.map_err(|error| {
-            let cause =
-                std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string);
+            let cause = error.source().map_or(error.to_string(), ToString::to_string);
             anyhow::anyhow!("found no cluster ({cause}); name a kubeconfig with --kubeconfig")
         }),
     }
+}
+
+/// An error and its causes. The library's text for the API server's refusal is a dump of it.
+pub fn causes(error: &(dyn Error + 'static)) -> String {
+    let chain = || std::iter::successors(Some(error), |it| (*it).source());
+    let refusal = chain().find_map(|it| match it.downcast_ref() {
+        Some(kube::Error::Api(status)) => Some(&status.message),
+        _ => None,
+    });
+    let mut parts: Vec<String> = chain().map(ToString::to_string).collect();
+    if let Some(message) = refusal {
+        parts.retain(|part| !part.contains(message));
+        parts.push(message.clone());
+    }
+    parts.dedup_by(|cause, outer| outer.ends_with(&**cause));
+    parts.join(": ")
 }
 
 pub fn from_config(config: kube::Config) -> anyhow::Result<Client> {
@@ -54,4 +70,11 @@ pub async fn release(client: &Client) -> anyhow::Result<Release> {
 
 pub(super) async fn get_json(client: &Client, path: &str) -> anyhow::Result<Value> {
     Ok(client.request(hyper::Request::get(path).body(Vec::new())?).await?)
+}
+
+#[test]
+fn a_refusal_is_said_once_and_in_words() {
+    let status = kube::core::Status::failure("pods \"p\" is forbidden", "Forbidden");
+    let error = anyhow::Error::from(kube::Error::Api(status.into())).context("reading");
+    assert_eq!(causes(&*error), "reading: pods \"p\" is forbidden");
 }

@@ -17,6 +17,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use tracing::warn;
 
+use super::client::causes;
 use super::status::{Batch, Milestone, Standing, Status};
 use super::{Kind, Snapshot};
 use crate::admission::Use;
@@ -94,7 +95,11 @@ impl Usage {
             match tokio::time::timeout(WRITE_DEADLINE, write.send(client)).await {
                 Ok(Ok(())) => self.written(&write),
                 Ok(Err(error)) => {
-                    warn!(exemption = write.name, %error, "cannot write the status yet")
+                    warn!(
+                        exemption = write.name,
+                        error = causes(&*error),
+                        "cannot write the status yet"
+                    )
                 }
                 Err(_) => warn!(exemption = write.name, "writing the status timed out"),
             }
@@ -208,7 +213,12 @@ impl Write {
         // Events about cluster-scoped objects live in `default`.
         let events = Api::namespaced(client.clone(), "default");
         if let Err(error) = events.create(&PostParams::default(), &event).await {
-            warn!(exemption = self.name, reason = milestone.reason, %error, "cannot record an event");
+            warn!(
+                exemption = self.name,
+                reason = milestone.reason,
+                error = causes(&error),
+                "cannot record an event"
+            );
         }
     }
 }

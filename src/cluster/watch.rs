@@ -107,7 +107,8 @@ impl Watches {
                 }
                 Err(error) => {
                     self.health(kind).stale_since.lock().get_or_insert_with(Instant::now);
-                    warn!(resource = kind.names().2, %error, "watch failed; serving what was last seen");
+                    let error = super::client::causes(&error);
+                    warn!(resource = kind.names().2, error, "watch failed; trying again");
                 }
                 Ok(()) => {}
             }
@@ -176,7 +177,7 @@ impl Watches {
                     self.knows_release.store(true, Ordering::Release);
                     tokio::time::sleep(RELEASE_POLL).await;
                 }
-                Ok(Err(error)) => warn!("{error:#}"),
+                Ok(Err(error)) => warn!("{}", super::client::causes(&*error)),
                 Err(_) => warn!("the API server did not give its version in time"),
             }
             tokio::time::sleep(Duration::from_secs(1)).await;

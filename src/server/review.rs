@@ -13,6 +13,7 @@ use crate::admission::existing_pods::ExistingPods;
 use crate::admission::namespaces::NamespaceReview;
 use crate::admission::pods::PodReview;
 use crate::admission::{NotAReview, Reply, Request, Resource, exemptions, shortened, workloads};
+use crate::cluster::client::causes;
 use crate::cluster::{Kind, Stored};
 use crate::pod::{Pod, Unreadable, WorkloadKind};
 use crate::standard::{GoQuoted, Namespace};
@@ -128,7 +129,7 @@ impl App {
         let mut reply = match may_lower {
             Ok(may_lower) => review.validate(may_lower),
             Err(error) => {
-                warn!("cannot review access: {error:#}");
+                warn!("cannot review access: {}", causes(&*error));
                 Reply::internal_error(
                     "access_review",
                     "failed to check who may lower the namespace".into(),
@@ -151,7 +152,7 @@ impl App {
         match self.lookup.each_pod(&namespace.name, visit).await {
             Ok(unlisted) => existing.warn(reply, namespace, unlisted, self.trusts_callers),
             Err(error) => {
-                warn!(namespace = namespace.name, "cannot list pods: {error:#}");
+                warn!(namespace = namespace.name, "cannot list pods: {}", causes(&*error));
                 ExistingPods::warn_of_failure(reply);
             }
         }
@@ -215,7 +216,11 @@ impl App {
         let (namespace, _) = tokio::join!(namespace, futures::future::join_all(nodes));
         namespace
             .inspect_err(|error| {
-                warn!(namespace = shortened(name, 63), "cannot read the namespace: {error:#}")
+                warn!(
+                    namespace = shortened(name, 63),
+                    "cannot read the namespace: {}",
+                    causes(&**error)
+                )
             })
             .ok()
     }
@@ -235,7 +240,8 @@ impl App {
                 info!(resource, namespace, name, user, reason = shortened(why, 1024), "denied")
             }
             (None, Some(rule)) if rule != "ok" => {
-                info!(resource, namespace, name, user, rule, "would deny")
+                let reason = reply.audited("token");
+                info!(resource, namespace, name, user, rule, reason, "would deny")
             }
             (None, _) if outcome.is_lowering => info!(resource, name, user, "lowered"),
             (None, _) => debug!(

@@ -8,6 +8,7 @@ use tracing::warn;
 use super::App;
 use crate::admission::tokens::{self, Refusal};
 use crate::admission::{Reply, Request};
+use crate::cluster::client::causes;
 use crate::cluster::{Lookup, Stored};
 use crate::pod::{Pod, Unreadable, Volume};
 use crate::token::{self, Broken, Caller, TokenSpec};
@@ -112,7 +113,7 @@ async fn read(
 /// The cause goes to the log; the caller is not to learn of plimsoll's own access.
 fn unread(what: &'static str) -> impl Fn(anyhow::Error) -> Refusal {
     move |error| {
-        warn!("cannot read {what}: {error:#}");
+        warn!("cannot read {what}: {}", causes(&*error));
         Refusal::Undecided(format!("{what} could not be read"))
     }
 }

@@ -90,7 +90,7 @@ pub async fn from_secret(identity: Arc<Identity>, client: Client, options: Secre
             Ok(wait) => wait.min(RESYNC),
             Err(error) if lost_a_race(&error) => Duration::ZERO,
             Err(error) => {
-                let error = format!("{error:#}");
+                let error = crate::cluster::client::causes(&*error);
                 tracing::warn!(error, "cannot maintain the certificate; will retry");
                 RETRY
             }

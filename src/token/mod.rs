@@ -40,8 +40,10 @@ pub enum Broken {
     CallerNode,
     #[error("the token is not bound to a pod")]
     Unbound,
-    #[error("the token is bound to a {0}, not to a v1 Pod by name")]
+    #[error("the token is bound to {0:?}, not to a v1 Pod")]
     BoundToOther(String),
+    #[error("the binding has no pod name")]
+    NoName,
     #[error("the binding has no pod uid")]
     NoUid,
     #[error("the bound pod does not exist")]
@@ -62,7 +64,7 @@ impl Broken {
     pub fn rule(&self) -> &'static str {
         match self {
             Self::CallerNode => "callerNode",
-            Self::Unbound | Self::BoundToOther(_) => "boundToPod",
+            Self::Unbound | Self::BoundToOther(_) | Self::NoName => "boundToPod",
             Self::NoUid | Self::OtherUid => "podUID",
             Self::NoPod => "podExists",
             Self::OtherNode => "sameNode",
@@ -98,11 +100,10 @@ impl<'a> Caller<'a> {
     pub fn binding<'s>(&self, spec: &'s TokenSpec<'s>) -> Result<&'s Binding<'s>, Broken> {
         self.node.ok_or(Broken::CallerNode)?;
         match spec.bound.as_ref().ok_or(Broken::Unbound)? {
-            bound if bound.api_version != "v1" || bound.kind != "Pod" || bound.name.is_empty() => {
-                Err(Broken::BoundToOther(
-                    format!("{} {}", bound.api_version, bound.kind).trim().to_owned(),
-                ))
-            }
+            bound if bound.api_version != "v1" || bound.kind != "Pod" => Err(Broken::BoundToOther(
+                format!("{} {}", bound.api_version, bound.kind).trim().to_owned(),
+            )),
+            bound if bound.name.is_empty() => Err(Broken::NoName),
             bound if bound.uid.is_empty() => Err(Broken::NoUid),
             bound => Ok(bound),
         }

@@ -64,6 +64,9 @@ fn values_that_cannot_work_are_refused_by_name() {
         ("webhooks: {timeoutSeconds: 6}", "timeoutSeconds"),
         ("hostNetwork: true", "10250 is the kubelet's"),
         ("ports: {admin: 10250}", "must differ"),
+        ("tls: {lifetime: 99999h}", "87600h"),
+        ("fullnameOverride: 1st", "fullnameOverride"),
+        ("config: {exemptions: {namespaces: [a, a]}}", "namespaces"),
         ("tls: {source: secret}", "needs tls.caBundle"),
         ("tls: {issuerRef: {name: ca}}", "only for tls.source=certManager"),
         ("tls: {clientCA: /etc/ca.crt}", "clientCA"),
@@ -74,6 +77,40 @@ fn values_that_cannot_work_are_refused_by_name() {
         assert!(!output.status.success(), "{values}");
         assert!(error.contains(cause), "{values}: {error}");
     }
+}
+
+#[test]
+fn a_null_drops_a_default_or_is_refused_by_name() {
+    let defaults: Value =
+        serde_saphyr::from_str(include_str!("../../charts/plimsoll/values.yaml")).unwrap();
+    let on = json!({"enabled": true});
+    let base = json!({"serviceMonitor": on, "prometheusRule": on, "grafanaDashboard": on, "networkPolicy": on});
+    let mut faults = Vec::new();
+    for (key, value) in defaults.as_object().unwrap() {
+        let inner = value.as_object().into_iter().flatten().map(|(name, _)| Some(name));
+        for name in inner.chain([None]) {
+            let mut values = base.clone();
+            *name.into_iter().fold(&mut values[key], |section, name| &mut section[name]) =
+                Value::Null;
+            let output = template(&values.to_string());
+            let (text, error) =
+                (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+            let is_named = error.contains("schema") && error.contains(name.unwrap_or(key));
+            let has_hole = text
+                .lines()
+                .any(|line| line.trim_start().starts_with("- --") && line.ends_with(['=', ':']));
+            if has_hole || !(output.status.success() || is_named) {
+                faults.push(format!("{key} {name:?}: {error}"));
+            }
+        }
+    }
+    assert!(faults.is_empty(), "{faults:#?}");
+}
+
+#[test]
+fn a_short_lived_certificate_raises_no_alert_until_its_renewal_is_late() {
+    let rendered = template("{prometheusRule: {enabled: true}, tls: {lifetime: 168h}}").stdout;
+    assert!(String::from_utf8(rendered).unwrap().contains("time() < 151200"));
 }
 
 #[test]
@@ -121,6 +158,7 @@ fn the_server_reads_the_configuration_that_the_chart_writes() {
         EVERYTHING,
         upstream,
         "config: {tokens: {mode: off}}",
+        "config: {kind: PodSecurityConfiguration}",
         "config: {tokens: null, defaults: null}",
     ] {
         let release = Release::with(values);

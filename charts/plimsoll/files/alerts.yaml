@@ -49,7 +49,7 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: plimsoll's certificate expires within a week and has not been renewed.
+          summary: plimsoll's certificate expires soon and has not been renewed.
       - alert: PlimsollExemptionExpiring
         expr: (max by (exemption) (plimsoll_exemption_expiry_timestamp_seconds) - time() > 0) < 14 * 86400
         labels:

@@ -13,6 +13,10 @@ zzz-{{ include "plimsoll.fullname" . }}
 {{ .Values.tls.secretName | default (printf "%s-tls" (include "plimsoll.fullname" .)) }}
 {{- end -}}
 
+{{- define "plimsoll.lifetimeSeconds" -}}
+{{- with .Values.tls.lifetime }}{{ mul (regexFind "[0-9]+" .) (hasSuffix "h" . | ternary 3600 60) }}{{ end -}}
+{{- end -}}
+
 {{- define "plimsoll.selector" -}}
 app.kubernetes.io/name: plimsoll
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
@@ -23,7 +27,7 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
   "app.kubernetes.io/version" .Chart.AppVersion
   "app.kubernetes.io/managed-by" .Release.Service
   "helm.sh/chart" (printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | trunc 63) -}}
-{{ merge (include "plimsoll.selector" . | fromYaml) $own .Values.commonLabels | toYaml }}
+{{ merge (include "plimsoll.selector" . | fromYaml) $own (.Values.commonLabels | default dict) | toYaml }}
 {{- end -}}
 
 {{/* The metadata of a namespaced object that has the release's name. */}}
@@ -39,7 +43,8 @@ labels:
 {{- if .digest -}}
 {{ .repository }}@{{ .digest }}
 {{- else -}}
-{{ .repository }}:{{ kindIs "string" .tag | ternary .tag (toJson .tag) | default $.Chart.AppVersion }}
+{{- $tag := kindIs "invalid" .tag | ternary "" .tag -}}
+{{ .repository }}:{{ kindIs "string" $tag | ternary $tag (toJson $tag) | default $.Chart.AppVersion }}
 {{- end -}}
 {{- end -}}
 {{- end -}}
@@ -47,7 +52,7 @@ labels:
 {{/* What the server's pod and the test's have in common. */}}
 {{- define "plimsoll.podSettings" -}}
 nodeSelector:
-  {{- merge (dict "kubernetes.io/os" "linux") .Values.nodeSelector | toYaml | nindent 2 }}
+  {{- merge (dict "kubernetes.io/os" "linux") (.Values.nodeSelector | default dict) | toYaml | nindent 2 }}
 securityContext:
   {{- toYaml .Values.podSecurityContext | nindent 2 }}
 enableServiceLinks: false
@@ -75,7 +80,7 @@ env:
 
 {{/* The configuration file. Read it back with fromYaml, so that rules and server see the same. */}}
 {{- define "plimsoll.config" -}}
-{{- $config := merge (deepCopy (.Values.config | default dict)) (dict "apiVersion" "plimsoll.dev/v1" "kind" "Configuration") -}}
+{{- $config := merge (dict "apiVersion" "plimsoll.dev/v1" "kind" "Configuration") (deepCopy (.Values.config | default dict)) -}}
 {{- /* A section whose every line is commented out is null, which `dig` cannot look into. */ -}}
 {{- range $key, $section := $config }}{{ if not $section }}{{ $_ := unset $config $key }}{{ end }}{{ end -}}
 {{- /* YAML reads an unquoted `off` as false. */ -}}

@@ -50,7 +50,7 @@ One webhook. Takes a dict of
 {{- define "plimsoll.webhookMetadata" -}}
 labels:
   {{- include "plimsoll.labels" . | nindent 2 }}
-{{- $annotations := deepCopy .Values.webhooks.annotations }}
+{{- $annotations := deepCopy (.Values.webhooks.annotations | default dict) }}
 {{- if eq .Values.tls.source "certManager" }}
 {{- $_ := set $annotations "cert-manager.io/inject-ca-from" (printf "%s/%s" .Release.Namespace (include "plimsoll.fullname" .)) }}
 {{- end }}
@@ -112,7 +112,7 @@ true
 {{- define "plimsoll.namespaces.reviewed" -}}
 - key: kubernetes.io/metadata.name
   operator: NotIn
-  values: {{ append .Values.excludedNamespaces .Release.Namespace | uniq | sortAlpha | toJson }}
+  values: {{ append (.Values.excludedNamespaces | default list) .Release.Namespace | uniq | sortAlpha | toJson }}
 {{- end -}}
 
 {{- define "plimsoll.namespaces.failOpen" -}}

@@ -6,7 +6,13 @@
 {{- if eq (first $ports) (last $ports) -}}
 {{- fail "ports.webhook and ports.admin must differ" -}}
 {{- end -}}
+{{- if not (include "plimsoll.fullname" . | regexMatch "^[a-z][-a-z0-9]*$") -}}
+{{- fail "a Service's name must start with a letter and have no dot; set fullnameOverride" -}}
+{{- end -}}
 {{- with .Values.tls -}}
+{{- if gt (include "plimsoll.lifetimeSeconds" $ | int) (mul 87600 3600) -}}
+{{- fail "tls.lifetime must be at most 87600h" -}}
+{{- end -}}
 {{- if and (eq .source "secret") (not .caBundle) (not $.Values.webhooks.annotations) -}}
 {{- fail "tls.source=secret needs tls.caBundle, or webhooks.annotations that have a CA injected" -}}
 {{- end -}}

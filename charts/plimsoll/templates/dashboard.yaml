@@ -5,7 +5,7 @@ metadata:
   name: {{ include "plimsoll.fullname" . }}-dashboard
   namespace: {{ .Release.Namespace | quote }}
   labels:
-    {{- merge (include "plimsoll.labels" . | fromYaml) .Values.grafanaDashboard.labels | toYaml | nindent 4 }}
+    {{- merge (include "plimsoll.labels" . | fromYaml) (.Values.grafanaDashboard.labels | default dict) | toYaml | nindent 4 }}
 data:
   plimsoll.json: |
     {{- .Files.Get "files/dashboard.json" | trim | nindent 4 }}

@@ -19,10 +19,10 @@ spec:
   template:
     metadata:
       labels:
-        {{- merge (include "plimsoll.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+        {{- merge (include "plimsoll.labels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
       annotations:
         {{- $checksum := dict "checksum/config" (include "plimsoll.configMapData" . | sha256sum) }}
-        {{- merge $checksum .Values.podAnnotations | toYaml | nindent 8 }}
+        {{- merge $checksum (.Values.podAnnotations | default dict) | toYaml | nindent 8 }}
     spec:
       serviceAccountName: {{ $name }}
       {{- with .Values.priorityClassName }}
@@ -68,7 +68,7 @@ spec:
             - --shutdown-delay={{ .Values.shutdownDelaySeconds }}
             - --log-level={{ .Values.log.level }}
             - --log-format={{ .Values.log.format }}
-            {{- range append .Values.excludedNamespaces .Release.Namespace | uniq | sortAlpha }}
+            {{- range append (.Values.excludedNamespaces | default list) .Release.Namespace | uniq | sortAlpha }}
             - --excluded-namespace={{ . }}
             {{- end }}
             {{- if $ownCertificate }}

@@ -1,5 +1,5 @@
 {{- $gke := contains "-gke" .Capabilities.KubeVersion.Version -}}
-{{- if and (hasPrefix "system-" .Values.priorityClassName) (or .Values.priorityClassQuota $gke) -}}
+{{- if and (hasPrefix "system-" (.Values.priorityClassName | default "")) (or .Values.priorityClassQuota $gke) -}}
 apiVersion: v1
 kind: ResourceQuota
 metadata:

@@ -41,6 +41,10 @@ fn a_bad_configuration_stops_start_up_naming_file_key_and_what_is_accepted() {
         ("manage: all\nmanage: labelled", &["manage"]),
         ("apiVersion: v1\nkind: ConfigMap", &["plimsoll.dev/v1"]),
         ("manage: [", &[]),
+        ("patches: []", &["patches", "mapping"]),
+        ("tokens: off", &["tokens", "mode: enforce"]),
+        ("patches: {fsGroup: off}", &["patches.fsGroup", "never"]),
+        ("manage: {all: null}", &["manage", "labelled"]),
     ] {
         let (code, output) = Serve::standalone("").config(config).failure();
         assert_eq!(code, Some(2), "{config}: {output}");

@@ -85,6 +85,7 @@ fn verdicts_stay_right_through_an_outage_and_changes_made_meanwhile_arrive() {
         // A token's pod cannot be read now.
         let refusal = server.review("/validate", &token_review());
         assert!(refusal["status"]["code"].as_u64() >= Some(429), "{refusal}");
+        assert_eq!(server.samples("plimsoll_errors_total", &["token_lookup"]), [1.0]);
         assert_eq!(lenient.review("/validate", &token_review())["allowed"], true);
 
         cluster.start_api_server();

@@ -18,8 +18,10 @@ metadata:
   name: {{ $name }}
   labels:
     plimsoll.dev/enforce: restricted
+    plimsoll.dev/enforce-version: latest
     # Whatever the cluster's default, the built-in must leave the test's pod to plimsoll.
     pod-security.kubernetes.io/enforce: baseline
+    {{- with .Values.commonLabels }}{{ toYaml . | nindent 4 }}{{ end }}
   annotations:
     plimsoll.dev/reason: helm test
     {{- include "plimsoll.testHook" 0 | nindent 4 }}
@@ -29,6 +31,7 @@ kind: ServiceAccount
 metadata:
   name: {{ $name }}
   namespace: {{ .Release.Namespace | quote }}
+  labels: {{ .Values.commonLabels | default dict | toJson }}
   annotations:
     {{- include "plimsoll.testHook" 1 | nindent 4 }}
 ---
@@ -37,6 +40,7 @@ kind: Role
 metadata:
   name: {{ $name }}
   namespace: {{ $name }}
+  labels: {{ .Values.commonLabels | default dict | toJson }}
   annotations:
     {{- include "plimsoll.testHook" 1 | nindent 4 }}
 rules:
@@ -49,6 +53,7 @@ kind: RoleBinding
 metadata:
   name: {{ $name }}
   namespace: {{ $name }}
+  labels: {{ .Values.commonLabels | default dict | toJson }}
   annotations:
     {{- include "plimsoll.testHook" 2 | nindent 4 }}
 roleRef:
@@ -65,6 +70,7 @@ kind: Pod
 metadata:
   name: {{ $name }}
   namespace: {{ .Release.Namespace | quote }}
+  labels: {{ .Values.commonLabels | default dict | toJson }}
   annotations:
     helm.sh/hook: test
     helm.sh/hook-weight: "3"
