@@ -94,7 +94,8 @@ podDisruptionBudget:
   # A number or a percentage.
   maxUnavailable: 1
 
-# There is no CPU limit, as throttling would delay every pod's creation.
+# docs/performance.md has the figures behind these. There is no CPU limit, as throttling would delay
+# every pod's creation.
 resources:
   requests:
     cpu: 100m
