@@ -629,6 +629,7 @@ metadata:
     helm.sh/chart: plimsoll-0.1.0
 spec:
   replicas: 2
+  minReadySeconds: 5
   strategy:
     type: RollingUpdate
     rollingUpdate:

@@ -71,11 +71,11 @@ fn the_manuals_exemptions_and_configuration_can_be_read() {
 #[test]
 fn the_readme_shows_what_the_commands_print() {
     let readme = fs::read_to_string(format!("{ROOT}/README.md")).unwrap();
-    let sessions = readme.split("```console\n$ plimsoll ").skip(1);
-    let sessions: Vec<_> =
-        sessions.filter_map(|it| it.split_once("```")?.0.split_once('\n')).collect();
-    assert_eq!(sessions.len(), 2);
-    for (call, shown) in sessions {
+    let examples = readme.split("```console\n$ plimsoll ").skip(1);
+    let examples: Vec<_> =
+        examples.filter_map(|it| it.split_once("```")?.0.split_once('\n')).collect();
+    assert_eq!(examples.len(), 2);
+    for (call, shown) in examples {
         let printed = Sandbox::new().command(call).current_dir(ROOT).output().unwrap().stdout;
         assert_eq!(String::from_utf8(printed).unwrap(), shown, "{call}");
     }

@@ -8,6 +8,8 @@ spec:
   {{- if not .Values.autoscaling.enabled }}
   replicas: {{ .Values.replicaCount }}
   {{- end }}
+  {{- /* The Service reaches a pod a moment after it is ready, and whoever waits should wait for that. */}}
+  minReadySeconds: 5
   strategy:
     type: RollingUpdate
     rollingUpdate:
