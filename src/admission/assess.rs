@@ -63,7 +63,7 @@ pub fn assess<'a>(workload: &'a Workload<'a>, config: &Config, judge: &'a Judge)
     let mut near_misses = Vec::new();
     if !verdict.open.is_empty() {
         near_misses = judge.near_misses(pod, &verdict);
-    } else if let Some(refusal) = FloorRefusal::of(pod, judge) {
+    } else if let Some(refusal) = FloorRefusal::of(pod, &verdict.exemptions(), judge) {
         (standard, verdict, near_misses) = (refusal.floor, refusal.verdict, refusal.cures);
     }
     let violation = verdict.violation(pod);
@@ -82,15 +82,15 @@ pub(super) struct FloorRefusal<'a> {
 }
 
 impl<'a> FloorRefusal<'a> {
-    pub fn of(pod: &'a Pod<'a>, judge: &Judge) -> Option<Self> {
+    /// `used` are the exemptions with which plimsoll admits it.
+    pub fn of(pod: &'a Pod<'a>, used: &[&Exemption], judge: &Judge) -> Option<Self> {
         let (namespace, floor) = (judge.namespace, judge.namespace.floor?);
         let open = Some(judge.floor(pod)).filter(|open| !open.is_empty())?;
         let cure = |it: &Exemption| {
             let shadow = it.shadow_in(namespace, judge.release)?;
             Some(format!("exemption \"{}\" is shadowed: {shadow}", it.name))
         };
-        let used = judge.pod_security(pod, namespace.enforced()).exemptions();
-        let cures = used.into_iter().filter_map(cure).collect();
+        let cures = used.iter().copied().filter_map(cure).collect();
         Some(Self { floor, verdict: Verdict { open, excused: Vec::new() }, cures })
     }
 }

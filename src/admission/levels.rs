@@ -1,5 +1,6 @@
 //! What reviews of pods and of workloads share: the three modes, and the words about exemptions.
 
+use super::assess::FloorRefusal;
 use super::reply::{Reply, aggregate};
 use super::warnings::line;
 use crate::checks::{Finding, Severity};
@@ -44,8 +45,17 @@ impl<'a> Levels<'a> {
 
     pub fn would_violate(&mut self, mode: Mode) -> Option<String> {
         let standard = self.judge.namespace.applied[mode];
-        self.violation(mode)
-            .map(|violation| format!("would violate PodSecurity \"{standard}\": {violation}"))
+        self.violation(mode).map(|violation| would_violate(standard, &violation))
+    }
+
+    /// For a pod that passed `enforce`. Where a namespace is not managed, the built-in speaks for itself.
+    pub fn would_violate_floor(&mut self) -> Option<String> {
+        if !self.judge.namespace.managed {
+            return None;
+        }
+        let refusal = FloorRefusal::of(self.pod, &self.used, self.judge)?;
+        self.near_misses = refusal.cures;
+        Some(would_violate(refusal.floor, &refusal.verdict.violation(self.pod)?))
     }
 
     /// A denial is audited too, but not warned of.
@@ -85,6 +95,10 @@ impl<'a> Levels<'a> {
         }
         used
     }
+}
+
+fn would_violate(standard: Standard, violation: &str) -> String {
+    format!("would violate PodSecurity \"{standard}\": {violation}")
 }
 
 /// Takes the errors out of plimsoll's own findings, as the reason for a denial.

@@ -34,12 +34,15 @@ impl Lowering {
     ) -> Option<Self> {
         let lowering = |from: Standard, what| Some(Self { from: from.to_string(), what });
         let drop = |label: &str, from: Standard, to: Option<Standard>| {
+            if !from.drops_to(to.unwrap_or_default(), release) {
+                return None;
+            }
             let what = match to {
                 None => format!("removes the label {label}, which was {from}"),
                 Some(to) if to.level < from.level => format!("lowers {label} from {from} to {to}"),
                 Some(to) => format!("pins {label} to an older version, from {from} to {to}"),
             };
-            lowering(from, what).filter(|_| from.drops_to(to.unwrap_or_default(), release))
+            lowering(from, what)
         };
         // One family can drop while the other hides it, and would be all that is left one day.
         let in_family = |family: Family| {

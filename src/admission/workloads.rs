@@ -5,7 +5,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 use serde_json::value::RawValue;
 
-use super::assess::{FloorRefusal, advisories, assess, produce};
+use super::assess::{advisories, assess, produce};
 use super::levels::{Levels, take_os_errors};
 use super::pods::{readable, unless_exempt};
 use super::reply::Reply;
@@ -43,15 +43,7 @@ pub fn validate(
     let mut reply = Reply::allow();
     let mut levels = Levels::new(pod, judge);
     let mut own = advisories(&workload, judge);
-    let violation = levels.would_violate(Mode::Enforce).or_else(|| {
-        let refusal = FloorRefusal::of(pod, judge).filter(|_| judge.namespace.managed)?;
-        levels.near_misses = refusal.cures;
-        Some(format!(
-            "would violate PodSecurity \"{}\": {}",
-            refusal.floor,
-            refusal.verdict.violation(pod)?
-        ))
-    });
+    let violation = levels.would_violate(Mode::Enforce).or_else(|| levels.would_violate_floor());
     let has_errors = own.open.iter().any(|it| it.severity == Severity::Error);
     let is_refused = violation.is_some() || has_errors;
     if is_refused && config.workloads == Workloads::Deny && changes_template(kind, request) {

@@ -13,6 +13,11 @@ zzz-{{ include "plimsoll.fullname" . }}
 {{ .Values.tls.secretName | default (printf "%s-tls" (include "plimsoll.fullname" .)) }}
 {{- end -}}
 
+{{/* The namespaces that are never reviewed, as JSON. */}}
+{{- define "plimsoll.excludedNamespaces" -}}
+{{ append (.Values.excludedNamespaces | default list) .Release.Namespace | uniq | sortAlpha | toJson }}
+{{- end -}}
+
 {{- define "plimsoll.lifetimeSeconds" -}}
 {{- with .Values.tls.lifetime }}{{ mul (regexFind "[0-9]+" .) (hasSuffix "h" . | ternary 3600 60) }}{{ end -}}
 {{- end -}}

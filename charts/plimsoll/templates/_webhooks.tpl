@@ -112,7 +112,7 @@ true
 {{- define "plimsoll.namespaces.reviewed" -}}
 - key: kubernetes.io/metadata.name
   operator: NotIn
-  values: {{ append (.Values.excludedNamespaces | default list) .Release.Namespace | uniq | sortAlpha | toJson }}
+  values: {{ include "plimsoll.excludedNamespaces" . }}
 {{- end -}}
 
 {{- define "plimsoll.namespaces.failOpen" -}}

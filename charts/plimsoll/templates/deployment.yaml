@@ -70,7 +70,7 @@ spec:
             - --shutdown-delay={{ .Values.shutdownDelaySeconds }}
             - --log-level={{ .Values.log.level }}
             - --log-format={{ .Values.log.format }}
-            {{- range append (.Values.excludedNamespaces | default list) .Release.Namespace | uniq | sortAlpha }}
+            {{- range include "plimsoll.excludedNamespaces" . | fromJsonArray }}
             - --excluded-namespace={{ . }}
             {{- end }}
             {{- if $ownCertificate }}

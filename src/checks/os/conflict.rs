@@ -24,7 +24,7 @@ pub static CONTROL: Control = Control {
 pub fn find<'a>(pod: &'a Pod<'a>, platform: &Platform, found: &mut Vec<Finding<'a>>) {
     if let Some((later, earlier)) = platform.conflict {
         let (claim, other, other_claim) = (later.claim(), earlier.path, earlier.claim());
-        let message = match later.path.to_string() == other.to_string() {
+        let message = match later.path.is_within(other) {
             true => "rules out every operating system, so no node will run the pod".to_owned(),
             false => format!("{claim}, but {other} {other_claim}, so no node will run the pod"),
         };

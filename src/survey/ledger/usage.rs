@@ -1,5 +1,6 @@
 //! Which granted values some live pod or template still needs.
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
 
 use jiff::Timestamp;
@@ -8,6 +9,7 @@ use crate::admission::produce;
 use crate::checks::os::unpinned;
 use crate::checks::volumes::unreadable;
 use crate::checks::{Control, Finding};
+use crate::exemption::Entry;
 use crate::exemption::spec::Allow;
 use crate::patch::{Patch, PatchKind};
 use crate::pod::Workload;
@@ -82,18 +84,18 @@ fn needed_by(subject: &Subject, Setting { snapshot, level, .. }: Setting) -> Vec
     let mut patched = subject.as_created();
     let made = produce(&mut patched, true, snapshot.config(), &judge);
     collect(&patched, &judge, |_| true, &mut needed);
-    let unhindered =
-        produce(&mut subject.as_created(), true, snapshot.config(), &judge.without_exemptions());
-    for (control, kind) in HOLDING_BACK {
-        let is_in = |patch: &Patch| patch.changes.iter().any(|it| it.kind == kind);
-        for exemption in
-            judge.applying_to(&patched.pod).filter(|_| is_in(&unhindered) && !is_in(&made))
-        {
-            let entries = exemption.entries().enumerate();
-            let holding =
-                entries.filter(|(_, it)| it.control == control && it.reaches(&patched.pod));
-            needed.extend(holding.map(|(index, _)| (exemption.name.clone(), index, None)));
-        }
+    let unhindered = LazyCell::new(|| {
+        produce(&mut subject.as_created(), true, snapshot.config(), &judge.without_exemptions())
+    });
+    let has = |patch: &Patch, kind| patch.changes.iter().any(|it| it.kind == kind);
+    let holds_back = |entry: Entry| {
+        let held = HOLDING_BACK.iter().find(|(control, _)| entry.control == *control);
+        entry.reaches(&patched.pod)
+            && held.is_some_and(|(_, kind)| !has(&made, *kind) && has(&unhindered, *kind))
+    };
+    for exemption in judge.applying_to(&patched.pod) {
+        let holding = exemption.entries().enumerate().filter(|(_, entry)| holds_back(*entry));
+        needed.extend(holding.map(|(index, _)| (exemption.name.clone(), index, None)));
     }
     // A Linux field is taken off a Windows pod only if it is excused; and debug containers count.
     let is_stated =
