@@ -2,28 +2,23 @@
 //!
 //! The command line is the interface; `docs/architecture.md` describes the layers.
 
-mod admission;
+mod cel;
 mod checks;
-mod cli;
 mod cluster;
+mod commands;
 mod config;
 mod evaluation;
 mod exemption;
-mod fix;
+mod input;
 mod judge;
-mod manifest;
-mod metrics;
 mod patch;
 mod pod;
-mod policy;
-mod report;
-mod repository;
 mod server;
+mod snapshot;
 mod standard;
-mod survey;
-mod tls;
 mod token;
+mod webhook;
 
 #[cfg(fuzzing)]
-pub use cli::fuzzing;
-pub use cli::run;
+pub use commands::fuzzing;
+pub use commands::run;

@@ -19,9 +19,9 @@ use tokio::sync::{OnceCell, Semaphore};
 use tokio::time::{Instant, timeout_at};
 
 use super::client::{get_json, with_brief_retries};
-use crate::admission::User;
 use crate::exemption::{GROUP, RESOURCE, VERSION};
 use crate::pod::is_dns_subdomain;
+use crate::webhook::User;
 
 /// Well inside the webhook's own timeout, so that the caller gets our reason and not a timeout.
 const DEADLINE: Duration = Duration::from_secs(2);

@@ -2,19 +2,16 @@
 
 pub mod client;
 mod events;
-mod installation;
+pub mod installation;
 pub mod inventory;
 mod lookup;
 pub mod published;
-mod snapshot;
 mod status;
 mod status_writer;
 mod table_writer;
 mod watch;
 
-pub use installation::Installation;
 pub use lookup::{Lookup, Manifests, Stored};
-pub use snapshot::{Kind, Snapshot};
 pub use status_writer::StatusWriter;
 pub use table_writer::TableWriter;
 pub use watch::Watches;

@@ -3,9 +3,9 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::admission::{Use, shortened};
+use crate::cel::LeftOut;
 use crate::exemption::{Exemption, Shadow};
-use crate::policy::LeftOut;
+use crate::webhook::{Use, shortened};
 
 const MOST_WORKLOADS: usize = 20;
 /// Enough for a replica to find its batch again after the others have written for a minute.

@@ -19,10 +19,10 @@ use tracing::warn;
 use super::client::causes;
 use super::events::Events;
 use super::status::{Batch, Standing, Status};
-use super::{Kind, Snapshot};
-use crate::admission::Use;
 use crate::exemption::Shadow;
 use crate::pod::Unreadable;
+use crate::snapshot::{Kind, Snapshot};
+use crate::webhook::Use;
 
 const WRITE_DEADLINE: Duration = Duration::from_secs(5);
 const WRITES_AT_ONCE: usize = 4;

@@ -19,9 +19,9 @@ use tokio::time::{sleep, timeout};
 use tracing::{debug, info, warn};
 
 use super::client::causes;
-use super::{Kind, Snapshot};
+use crate::cel::Table;
 use crate::exemption::{Exemption, Exemptions, GROUP};
-use crate::policy::Table;
+use crate::snapshot::{Kind, Snapshot};
 
 /// The chart's binding and RBAC name the table too.
 const NAME: &str = "plimsoll";

@@ -2,7 +2,6 @@
 
 mod breadth;
 mod crd;
-pub mod debugging;
 mod entry;
 mod fit;
 mod glob;

@@ -7,12 +7,12 @@ use anyhow::Context;
 use tracing::warn;
 
 use super::App;
-use crate::admission::entering::{VERB, refusal};
-use crate::admission::{Reply, Request};
 use crate::cluster::Stored;
 use crate::cluster::client::causes;
 use crate::exemption::{Exemption, RESOURCE};
 use crate::pod::{Pod, Unreadable};
+use crate::webhook::entering::{VERB, refusal};
+use crate::webhook::{Reply, Request};
 
 /// Inside the webhook's timeout, after which the API server would let the requester in.
 const DEADLINE: Duration = Duration::from_secs(4);

@@ -5,10 +5,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::App;
-use crate::admission::exemptions::ExemptionReview;
-use crate::admission::withdrawal::Withdrawal;
-use crate::admission::{Reply, Request};
 use crate::pod::{Unreadable, Workload, WorkloadKind};
+use crate::webhook::exemptions::ExemptionReview;
+use crate::webhook::withdrawal::Withdrawal;
+use crate::webhook::{Reply, Request};
 
 /// For all namespaces together. The warning is worth less than an answer in time.
 const PATIENCE: Duration = Duration::from_secs(2);

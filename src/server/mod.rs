@@ -7,11 +7,13 @@ mod exemption;
 mod lanes;
 mod listener;
 pub mod log;
+mod metrics;
 pub mod review;
 mod room;
 mod routes;
 mod stale;
 mod tasks;
+pub mod tls;
 mod token;
 
 use std::sync::Arc;
@@ -25,10 +27,11 @@ use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 use tracing::{info, warn};
 
-use crate::cluster::{Lookup, Snapshot, StatusWriter, TableWriter, Watches};
-use crate::metrics::Metrics;
-use crate::tls::Identity;
+use crate::cluster::{Lookup, StatusWriter, TableWriter, Watches};
+use crate::snapshot::Snapshot;
+use metrics::Metrics;
 pub use tasks::Tasks;
+use tls::Identity;
 
 const FLUSH_EVERY: Duration = Duration::from_secs(2);
 /// With the shutdown delay, these fit a pod's default grace period of 30 s.
@@ -192,7 +195,7 @@ async fn a_task_that_returns_or_panics_stops_the_server() {
         let (identity, mut tasks) = (Identity::new(), Tasks::default());
         tasks.spawn("matters", async move { assert!(!panics) });
         let server = Server {
-            tls: crate::tls::server_config(identity.clone(), None).unwrap(),
+            tls: crate::server::tls::server_config(identity.clone(), None).unwrap(),
             app: Arc::new(App::new(snapshot, Lookup::Standalone(<_>::default()), identity)),
             https: TcpListener::bind("127.0.0.1:0").await.unwrap(),
             admin: TcpListener::bind("127.0.0.1:0").await.unwrap(),

@@ -9,17 +9,18 @@ use jiff::Timestamp;
 use tracing::{debug, info, warn};
 
 use super::{App, entering, exemption, token};
-use crate::admission::existing_pods::ExistingPods;
-use crate::admission::namespaces::NamespaceReview;
-use crate::admission::pods::PodReview;
-use crate::admission::{
-    NotAReview, Reply, Request, Resource, custom_workloads, shortened, workloads,
-};
+use crate::cluster::Stored;
 use crate::cluster::client::causes;
-use crate::cluster::{Kind, Stored};
 use crate::judge::Judge;
 use crate::pod::{Pod, Unreadable, Workload, WorkloadKind};
+use crate::snapshot::Kind;
 use crate::standard::{GoQuoted, Namespace};
+use crate::webhook::existing_pods::ExistingPods;
+use crate::webhook::namespaces::NamespaceReview;
+use crate::webhook::pods::PodReview;
+use crate::webhook::{
+    NotAReview, Reply, Request, Resource, custom_workloads, shortened, workloads,
+};
 
 /// A DaemonSet's pod names one node; this bounds the reads for a pod that names many.
 const MOST_NODE_READS: usize = 2;

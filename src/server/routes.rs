@@ -16,7 +16,7 @@ use super::connections::Place;
 use super::lanes::{self, Lanes};
 use super::review::{Route, Unanswered, answer};
 use super::{App, body, log};
-use crate::admission::shortened;
+use crate::webhook::shortened;
 
 #[derive(Clone)]
 pub struct Shared {

@@ -11,9 +11,10 @@ use tracing::debug;
 
 use super::App;
 use super::review::Route;
-use crate::admission::{NotAReview, Reply, Request};
+use crate::cluster::Stored;
 use crate::cluster::client::causes;
-use crate::cluster::{Kind, Stored};
+use crate::snapshot::Kind;
+use crate::webhook::{NotAReview, Reply, Request};
 
 /// From the review's start, so well inside the webhook's timeout.
 const DEADLINE: Duration = Duration::from_millis(2500);

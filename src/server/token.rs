@@ -6,12 +6,12 @@ use serde_json::Value;
 use tracing::warn;
 
 use super::App;
-use crate::admission::tokens::{self, Refusal};
-use crate::admission::{Reply, Request};
 use crate::cluster::client::causes;
 use crate::cluster::{Lookup, Stored};
 use crate::pod::{Pod, Unreadable, Volume};
 use crate::token::{self, Broken, Caller, TokenSpec};
+use crate::webhook::tokens::{self, Refusal};
+use crate::webhook::{Reply, Request};
 
 /// For all of one request's reads together.
 const DEADLINE: Duration = Duration::from_millis(2500);

@@ -11,7 +11,7 @@ use secrecy::{ExposeSecret, SecretString};
 
 use super::oidc::Oidc;
 use super::{Access, proxy};
-use crate::manifest::{Decoded, Source};
+use crate::input::manifest::{Decoded, Source};
 
 /// The given file, else `KUBECONFIG` or `~/.kube/config`, else the pod's own account.
 pub fn configure(file: Option<&Path>, context: Option<&str>) -> anyhow::Result<Access> {

@@ -21,7 +21,8 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tracing::{info, warn};
 
-use super::{Kind, Snapshot, StatusWriter, client};
+use super::{StatusWriter, client};
+use crate::snapshot::{Kind, Snapshot};
 use health::Health;
 use watched::{Page, Status, Watched};
 

@@ -1,0 +1,44 @@
+//! Workflow commands, which GitHub Actions shows as annotations on a pull request.
+
+use std::io::{self, Write};
+
+use super::report::{Report, severity_name};
+use crate::commands::output::terminal::printable;
+
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    for (verdict, it) in report.diagnostics().filter(|(_, it)| it.exemption.is_none()) {
+        writeln!(
+            out,
+            "::{} file={},line={},col={},endColumn={},title={}::{}",
+            severity_name(it.severity),
+            property(&it.file),
+            it.line,
+            it.column,
+            it.excerpt.end_column,
+            property(it.control),
+            message(&it.sentence(verdict)),
+        )?;
+    }
+    for error in &report.errors {
+        let place = error.position.map(|at| format!(",line={},col={}", at.line, at.column));
+        let (file, place) = (property(&error.file), place.unwrap_or_default());
+        writeln!(
+            out,
+            "::error file={file}{place},title=Unreadable input::{}",
+            message(&error.cause)
+        )?;
+    }
+    for it in &report.skipped {
+        let (file, text) = (property(&it.file), message(&it.sentence()));
+        writeln!(out, "::notice file={file},line={},title=Skipped::{text}", it.line)?;
+    }
+    Ok(())
+}
+
+fn message(text: &str) -> String {
+    printable(&text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")).into_owned()
+}
+
+fn property(text: &str) -> String {
+    message(text).replace(':', "%3A").replace(',', "%2C")
+}

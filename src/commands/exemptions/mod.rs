@@ -1,0 +1,46 @@
+//! `plimsoll exemptions`.
+
+mod formats;
+pub mod ledger;
+mod open_namespaces;
+pub mod usage;
+
+use anyhow::ensure;
+
+use super::exit::Exit;
+use super::output::{self, TextOrJson};
+use super::survey::source::{self, SurveyArgs};
+use crate::checks::Danger;
+use ledger::Ledger;
+use usage::Usage;
+
+/// List every exemption and open namespace, and the values that nothing needs any more
+#[derive(clap::Args)]
+pub struct Args {
+    /// How to write the ledger
+    #[arg(long, value_enum, default_value_t = TextOrJson::Text)]
+    format: TextOrJson,
+
+    /// Show only the grants of this danger: node, host or container
+    #[arg(long, value_name = "LEVEL")]
+    danger: Option<Danger>,
+
+    #[command(flatten)]
+    source: SurveyArgs,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<Exit> {
+    let (context, workloads) = args.source.open().await?;
+    ensure!(!workloads.reading.lacks_exemptions, "not allowed to list podsecurityexemptions");
+    let mut usage = Usage::new(context.setting());
+    let reading = workloads.read(|subject| usage.add(subject)).await?;
+    let mut ledger = Ledger::new(&reading, usage, context.setting());
+    if let Some(danger) = args.danger {
+        ledger.keep_only(danger);
+    }
+    match args.format {
+        TextOrJson::Text => output::styled(|out| formats::text(&ledger, context.now, out)),
+        TextOrJson::Json => output::data(|out| formats::json(&ledger, out)),
+    }?;
+    Ok(source::conclude(&reading, false))
+}

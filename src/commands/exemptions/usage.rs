@@ -1,0 +1,126 @@
+//! Which granted values some live pod or template still needs.
+
+use std::cell::LazyCell;
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+
+use crate::checks::os::unpinned;
+use crate::checks::volumes::unreadable;
+use crate::checks::{Control, Finding};
+use crate::commands::setting::Setting;
+use crate::commands::survey::tally::{Merge, Tally, unite};
+use crate::commands::survey::{Group, Subject};
+use crate::evaluation::{Occasion, Patching, Verdict, evaluate};
+use crate::exemption::{Grant, Matcher};
+use crate::patch::{Patch, PatchKind};
+use crate::standard::{Level, Standard};
+
+/// An entry for one of these is needed to keep a patch away, even from a pod with no finding.
+static HOLDING_BACK: [(&Control, PatchKind); 2] =
+    [(&unreadable::CONTROL, PatchKind::FsGroup), (&unpinned::CONTROL, PatchKind::NodeSelector)];
+
+/// An exemption's name, the index of an entry, and one of its values.
+type Key = (String, usize, Option<String>);
+
+/// The workloads that need each grant, as `NAMESPACE/KIND/NAME`.
+pub(super) type Needed = HashMap<Key, Vec<String>>;
+
+impl Merge for Vec<Key> {
+    fn merge(&mut self, other: &Self) {
+        unite(self, other);
+    }
+}
+
+pub struct Usage<'a> {
+    setting: Setting<'a>,
+    tally: Tally<Vec<Key>>,
+}
+
+impl<'a> Usage<'a> {
+    pub fn new(setting: Setting<'a>) -> Self {
+        Self { setting, tally: Tally::default() }
+    }
+
+    pub fn add(&mut self, subject: &Subject) {
+        self.tally.add(subject, || needed_by(subject, self.setting));
+    }
+
+    pub(super) fn finish(self) -> Needed {
+        let mut needed = Needed::new();
+        for (namespace, groups) in self.tally.into_groups() {
+            for Group { owner, found, .. } in groups {
+                let name = format!("{namespace}/{}/{}", owner.kind, owner.name);
+                found
+                    .iter()
+                    .for_each(|key| needed.entry(key.clone()).or_default().push(name.clone()));
+            }
+        }
+        needed
+    }
+}
+
+fn needed_by(subject: &Subject, Setting { snapshot, level, requester, .. }: Setting) -> Vec<Key> {
+    let namespace = snapshot.namespace_or_default(subject.namespace);
+    // Exemptions are written before a level is raised, and must not look idle until it is.
+    let modes = namespace.policy.0.into_iter().rev();
+    let strictest =
+        modes.max_by_key(|it| it.level).filter(|_| !namespace.enforced().is_privileged());
+    let standard = level
+        .or(strictest)
+        .unwrap_or(Standard { level: Level::Restricted, ..namespace.enforced() });
+    let (namespace, exemptions) = (namespace.enforcing(standard), snapshot.exemptions());
+    // Before any expiry, to show what would break for want of a renewal.
+    let judge = snapshot.judge(&namespace, &exemptions, Timestamp::MIN);
+    let judge = judge.asked_by(requester.filter(|_| subject.is_pod()));
+    let mut needed = Vec::new();
+    if judge.matcher(&subject.workload.pod).for_any_requester().applying().is_empty() {
+        return needed;
+    }
+    let patched = |judge| evaluate(subject.as_created(), Occasion::Create, Patching::On, judge);
+    let next = patched(judge.clone());
+    let unhindered = LazyCell::new(|| patched(judge.without_exemptions()).into_patched().1);
+    next.verdicts().for_each(|verdict| {
+        collect(&verdict, verdict.judge.matcher(verdict.pod), |_| true, &mut needed)
+    });
+    let Verdict { pod, patch: made, .. } = next.verdict();
+    let has = |patch: &Patch, kind| patch.changes.iter().any(|it| it.kind == kind);
+    let matcher = judge.matcher(pod);
+    for (control, kind) in HOLDING_BACK {
+        let holding =
+            matcher.waivers(control).filter(|_| !has(made, kind) && has(&unhindered, kind));
+        needed.extend(holding.map(key_of));
+    }
+    // A Linux field is taken off a Windows pod only if it is excused; and debug containers count.
+    let is_stated =
+        |it: &Finding| !it.is_unset || it.container().is_some_and(|at| at.is_ephemeral());
+    let as_it_is =
+        evaluate(subject.workload.clone(), Occasion::Create, Patching::Off, judge.clone());
+    let verdict = as_it_is.verdict();
+    let mut matcher = judge.matcher(verdict.pod);
+    // Whoever created a pod that runs, or debugged it, was let in.
+    if subject.is_stored_pod() {
+        matcher = matcher.for_any_requester();
+    }
+    collect(&verdict, matcher, is_stated, &mut needed);
+    needed.sort_unstable();
+    needed.dedup();
+    needed
+}
+
+fn collect(
+    verdict: &Verdict,
+    matcher: Matcher,
+    counts: impl Fn(&Finding) -> bool,
+    needed: &mut Vec<Key>,
+) {
+    for ruling in [&verdict.enforce, &verdict.advisories] {
+        let findings = ruling.excused.iter().map(|(finding, _)| finding).chain(&ruling.open);
+        let findings: Vec<_> = findings.filter(|it| counts(it)).cloned().collect();
+        needed.extend(matcher.grants_for(&findings).into_iter().map(key_of));
+    }
+}
+
+fn key_of((exemption, entry, value): Grant) -> Key {
+    (exemption.to_owned(), entry, value.map(str::to_owned))
+}

@@ -1,0 +1,203 @@
+//! Writes the webhook's patches into manifests, and judges the result.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::agreement::Agreement;
+use super::field_edit::{self, Edit};
+use crate::checks::Severity;
+use crate::commands::check::diagnose::Diagnoser;
+use crate::commands::check::report::{Checked, Report};
+use crate::input::manifest::edit::Rewritten;
+use crate::input::manifest::{self, Decoded, Error, Lines, Object, Position};
+use crate::input::repository::{InputFile, Purpose, Root};
+use crate::patch::PatchKind;
+use crate::pod::dotted;
+
+/// A line for standard error.
+pub enum Comment {
+    Note(String),
+    Warning(String),
+    Error(String),
+}
+
+/// A file before and after.
+pub struct Fixed {
+    pub bytes: Vec<u8>,
+    pub before: Decoded,
+    pub after: String,
+    pub has_objects: bool,
+}
+
+impl Fixed {
+    pub fn differs(&self) -> bool {
+        self.after != self.before.content
+    }
+}
+
+pub struct Fixer<'a> {
+    diagnoser: Diagnoser<'a>,
+    agreement: &'a Agreement,
+    /// On the fixed workloads.
+    pub report: Report,
+    pub comments: Vec<Comment>,
+    /// The objects that were edited.
+    edited: HashSet<(PathBuf, Position)>,
+    /// The files that were open to edits.
+    offered: HashSet<PathBuf>,
+    /// How many workloads changed.
+    pub changed: usize,
+}
+
+impl<'a> Fixer<'a> {
+    pub fn new(diagnoser: Diagnoser<'a>, agreement: &'a Agreement, report: Report) -> Self {
+        let (edited, offered) = Default::default();
+        Self { diagnoser, agreement, report, comments: Vec::new(), edited, offered, changed: 0 }
+    }
+
+    /// The text with the patches applied to each workload, and what became of each object.
+    pub fn rewrite(
+        &self,
+        file: &Arc<str>,
+        real: &Path,
+        purpose: Purpose,
+        text: &str,
+    ) -> (String, Vec<Rewritten<Vec<Edit>>>) {
+        let Diagnoser { setting, default_namespace, .. } = self.diagnoser;
+        manifest::edit::rewrite(file, text, |object| {
+            let alone = || field_edit::wanted(object, setting, default_namespace);
+            let mut edits = self.agreement.edits(real, object.position(), alone);
+            if purpose == Purpose::Patch || purpose.passes_over(object, default_namespace).is_some()
+            {
+                edits.clear();
+            } else if purpose.may_be_patch(object) {
+                let reason = "it has no selector, so it may be a patch that no kustomization uses";
+                edits.iter_mut().for_each(|it| it.withheld = Some(reason.into()));
+            }
+            (field_edit::applied(&object.value, &edits), edits)
+        })
+    }
+
+    /// With `write`, replaces the file too. `needs_text` says that an unchanged file will be
+    /// printed as text, and not as its bytes.
+    pub fn file(
+        &mut self,
+        file: &mut InputFile,
+        write: bool,
+        needs_text: bool,
+    ) -> Result<Fixed, Error> {
+        let (name, bytes) = (file.source.name().clone(), file.source.contents()?);
+        let before = Decoded::new(&bytes);
+        let (after, mut outcomes) = self.rewrite(&name, &file.real, file.purpose, &before.content);
+        let fixed = Fixed { bytes, before, after, has_objects: !outcomes.is_empty() };
+        if fixed.before.lossy && (fixed.differs() || needs_text) {
+            let cause = "some bytes are not valid text and would be lost; save it as UTF-8";
+            return Err(Error::of_file(&name, cause));
+        }
+        let is_written = write && fixed.differs();
+        if is_written {
+            file.source.replace(&fixed.before.encode(&fixed.after))?;
+        }
+        self.offered.insert(file.real.clone());
+        let edited =
+            outcomes.iter().filter(|it| it.left_alone.is_none() && it.object.value != it.wanted);
+        self.edited.extend(edited.map(|it| (file.real.clone(), it.object.position())));
+
+        // Comments should name the lines that the reader will find.
+        let on_disk = if is_written { &fixed.after } else { &fixed.before.content };
+        let mut reread = outcomes.iter_mut();
+        manifest::read_text(&name, 1, on_disk, |read| match read {
+            Ok(object) => reread.next().into_iter().for_each(|it| it.object = object.clone()),
+            Err(error) => self.report.errors.extend(file.purpose.is_read().then_some(error)),
+        });
+        let lines = Lines::new(on_disk, 1);
+        for Rewritten { mut object, wanted, detail: edits, left_alone } in outcomes {
+            self.comment_on(&object, &edits, left_alone);
+            let is_changed = left_alone.is_none() && edits.iter().any(|it| it.withheld.is_none());
+            if is_changed {
+                object.value = wanted;
+            }
+            if file.purpose.is_read() {
+                self.changed += usize::from(is_changed);
+                self.judge(self.diagnoser, &object, file.purpose, &lines);
+            }
+        }
+        Ok(fixed)
+    }
+
+    /// How many of the objects that roots build come from one that was edited.
+    pub fn touches(&self, roots: &[Root]) -> usize {
+        let objects = roots.iter().flat_map(|it| it.objects.iter().zip(&it.sources));
+        objects.filter(|(object, file)| self.is_edited(object, file.as_ref())).count()
+    }
+
+    fn is_edited(&self, object: &Object, file: Option<&PathBuf>) -> bool {
+        file.is_some_and(|file| self.edited.contains(&(file.clone(), object.position())))
+    }
+
+    /// Judges what a root builds, with the edits of its files unless it was built after them.
+    pub fn root(&mut self, root: &Root, is_current: bool) {
+        let diagnoser = self.diagnoser.within(root);
+        for (index, object) in root.objects.iter().enumerate() {
+            let (mut object, file) =
+                (object.clone(), root.sources.get(index).and_then(Option::as_ref));
+            if let Some(file) = file.filter(|_| !is_current && self.is_edited(&object, file)) {
+                object.value = self.agreement.rebuilt(&object, file);
+            }
+            if file.is_none_or(|it| !self.offered.contains(it)) {
+                let reason = match object.origin.as_ref().is_some_and(|it| it.is_rendered) {
+                    true => "a chart's template is never edited",
+                    false => "its file is not among the PATHs",
+                };
+                let mut edits =
+                    field_edit::wanted(&object, diagnoser.setting, diagnoser.default_namespace);
+                edits.iter_mut().for_each(|it| it.withheld = Some(reason.into()));
+                self.comment_on(&object, &edits, None);
+            }
+            self.judge(diagnoser, &object, Purpose::Resource, &Lines::new("", 1));
+        }
+    }
+
+    fn judge(&mut self, diagnoser: Diagnoser, object: &Object, purpose: Purpose, lines: &Lines) {
+        let known = self.report.verdicts.len();
+        diagnoser.add(&mut self.report, object, purpose, lines);
+        self.comments.extend(self.report.verdicts[known..].iter().flat_map(what_is_left));
+    }
+
+    /// What is withheld, each removal, and once a workload each kind of edit that can matter.
+    fn comment_on(&mut self, object: &Object, edits: &[Edit], left_alone: Option<&str>) {
+        let subject = format!("{} {:?}", object.kind(), object.name());
+        if let Some(reason) = left_alone {
+            let error = object.error(format_args!("{subject} is left alone: {reason}"));
+            return self.comments.push(Comment::Warning(error.to_string()));
+        }
+        let (mut seen, mut withheld) = (BTreeSet::new(), BTreeMap::<_, BTreeSet<_>>::new());
+        for Edit { change, path, withheld: reason, .. } in edits {
+            let at_field =
+                |text: String| object.error_at(path, format!("{subject}: {text}")).to_string();
+            if let Some(reason) = reason {
+                withheld.entry(reason).or_default().insert(change.label());
+            } else if change.kind == PatchKind::RemoveForeignField {
+                let text = format!("{} is removed, as spec.os forbids it", dotted(path));
+                self.comments.push(Comment::Warning(at_field(text)));
+            } else if let Some(risk) = change.kind.risk().filter(|_| seen.insert(change.kind)) {
+                let text = format!("{} can change how the image runs: {risk}", change.label());
+                self.comments.push(Comment::Note(at_field(text)));
+            }
+        }
+        for (reason, labels) in withheld {
+            let labels = Vec::from_iter(labels).join(", ");
+            let error =
+                object.error(format_args!("{subject} is left alone as to {labels}: {reason}"));
+            self.comments.push(Comment::Warning(error.to_string()));
+        }
+    }
+}
+
+fn what_is_left(verdict: &Checked) -> impl Iterator<Item = Comment> {
+    verdict.findings.iter().filter(|it| it.exemption.is_none()).map(|it| {
+        let text = format!("{}: not fixed [{}]: {}", it.place(), it.control, it.sentence(verdict));
+        if it.severity == Severity::Error { Comment::Error(text) } else { Comment::Warning(text) }
+    })
+}

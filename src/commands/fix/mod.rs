@@ -1,0 +1,117 @@
+//! `plimsoll fix`.
+
+pub mod agreement;
+mod diff;
+mod field_edit;
+pub mod fixer;
+
+use anyhow::bail;
+
+use super::check::conclude;
+use super::check::diagnose::Diagnoser;
+use super::check::report::Report;
+use super::exit::Exit;
+use super::inputs::{self, ManifestArgs};
+use super::output;
+use super::output::phrases::counted;
+use super::setting::{Context, PolicyArgs};
+use crate::input::manifest::Error;
+use crate::input::repository::Purpose;
+use agreement::Agreement;
+use diff::{as_part_of_stream, diff};
+use fixer::{Comment, Fixed, Fixer};
+
+/// Apply the webhook's patches to manifests, keeping comments, order and line ends
+///
+/// The fixed manifests go to standard output. What is risky, and what is left to do by hand, goes
+/// to standard error. The exit status is the one that `check` would give the result.
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    manifests: ManifestArgs,
+
+    #[command(flatten)]
+    policy: PolicyArgs,
+
+    /// Print a unified diff instead
+    #[arg(long, conflicts_with = "write")]
+    diff: bool,
+
+    /// Replace the files instead
+    #[arg(long)]
+    write: bool,
+}
+
+pub fn run(args: Args) -> anyhow::Result<Exit> {
+    let (context, selection) = (Context::new(&args.policy)?, args.manifests.selection());
+    let (setting, default_namespace) = (context.setting(), &selection.namespace);
+    let mut inputs = inputs::load(&selection, &context.snapshot)?;
+    let mut sources = inputs.files.iter().map(|it| &it.source);
+    if let Some(pipe) = sources.find(|source| args.write && source.path().is_none()) {
+        bail!("--write needs files, and {} is a pipe", pipe.name());
+    }
+    let dependents =
+        inputs::with_progress(|it| inputs.dependents(&selection, &context.snapshot, it))?;
+    let agreement = Agreement::reach(&inputs, &dependents, setting, default_namespace);
+    let (errors, skipped) = (inputs.errors, inputs.skipped);
+    let report = Report { errors, skipped, ..Report::new(context.snapshot.release()) };
+    let diagnoser = Diagnoser { setting, default_namespace, patched: false };
+    let mut fixer = Fixer::new(diagnoser, &agreement, report);
+
+    // Several files become one stream, in which a patch would pass for an object.
+    let is_stream = inputs.files.len() > 1;
+    for file in inputs.files.iter_mut().filter(|it| !is_stream || it.purpose != Purpose::Patch) {
+        match fixer.file(file, args.write, is_stream && !args.write && !args.diff) {
+            Ok(_) if args.write => {}
+            Ok(fixed) => print(file.source.name(), fixed, args.diff, is_stream)?,
+            Err(error) => fixer.report.errors.push(error),
+        }
+        say(&mut fixer.comments);
+    }
+    let touched = fixer.touches(&inputs.roots);
+    let is_rebuilt = args.write && touched > 0;
+    if is_rebuilt {
+        let rebuilt = inputs::load(&selection, &Context::new(&args.policy)?.snapshot)?;
+        fixer.report.errors.extend(rebuilt.errors);
+        inputs.roots.iter_mut().zip(rebuilt.roots).for_each(|(old, new)| old.refresh(new));
+    }
+    inputs.roots.iter().for_each(|root| fixer.root(root, is_rebuilt));
+    say(&mut fixer.comments);
+
+    let Fixer { mut report, changed, .. } = fixer;
+    report.sort_unjudged();
+    report.skipped.iter().for_each(output::warning);
+    let exit = conclude(&report, args.manifests.repository.strict);
+    output::note(format_args!(
+        "{} {} of {}; {} would still be refused",
+        if args.write { "changed" } else { "would change" },
+        changed + touched,
+        counted(report.verdicts.len(), "workload"),
+        report.refused(),
+    ));
+    Ok(exit)
+}
+
+fn print(file: &str, fixed: Fixed, as_diff: bool, is_stream: bool) -> anyhow::Result<()> {
+    let (differs, Fixed { bytes, before, after, has_objects }) = (fixed.differs(), fixed);
+    if as_diff {
+        if differs && std::str::from_utf8(&bytes).is_err() {
+            output::warning(Error::of_file(file, "git cannot apply a diff to UTF-16; use --write"));
+        }
+        output::document(diff(file, &bytes, &before.content, &after).as_bytes())
+    } else if !is_stream {
+        output::document(&if differs { before.encode(&after) } else { bytes })
+    } else if has_objects {
+        output::document(as_part_of_stream(&after).as_bytes())
+    } else {
+        Ok(())
+    }
+}
+
+fn say(comments: &mut Vec<Comment>) {
+    comments.drain(..).for_each(|comment| match comment {
+        Comment::Note(text) => output::note(text),
+        Comment::Warning(text) => output::warning(text),
+        Comment::Error(text) => output::error(text),
+    });
+}

@@ -1,0 +1,60 @@
+//! Fuzzing of the manifest loader, `check` and `fix`.
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use crate::commands::check::diagnose::Diagnoser;
+use crate::commands::check::report::Report;
+use crate::commands::check::text;
+use crate::commands::fix::agreement::Agreement;
+use crate::commands::fix::fixer::Fixer;
+use crate::commands::output::terminal::is_unprintable;
+use crate::commands::setting::Context;
+use crate::input::manifest::{Decoded, objects_in};
+use crate::input::repository::Purpose;
+
+fn context() -> Context {
+    Context {
+        snapshot: super::snapshot(),
+        level: None,
+        now: Timestamp::UNIX_EPOCH,
+        user: None,
+        groups: Vec::new(),
+    }
+}
+
+fn diagnoser(context: &Context) -> Diagnoser<'_> {
+    Diagnoser { setting: context.setting(), default_namespace: "default", patched: false }
+}
+
+fn values(text: &str) -> Vec<Value> {
+    let mut values = Vec::new();
+    objects_in(&"f".into(), text, |object| values.push(object.value));
+    values
+}
+
+/// Any file can be read, judged and shown, and what is shown is only text.
+pub fn manifest(input: &[u8]) {
+    let (context, content) = (context(), Decoded::new(input).content);
+    objects_in(&"f".into(), &content, |object| drop(context.snapshot.absorb(&object.value)));
+    let report = diagnoser(&context).text(&"f".into(), Purpose::Plain, &content);
+    let mut shown = Vec::new();
+    text::write(&report, true, &mut shown).unwrap();
+    let shown = String::from_utf8(shown).unwrap();
+    let plain = anstream::adapter::strip_str(&shown).to_string();
+    assert!(!plain.contains(|c| c != '\n' && is_unprintable(c)), "{plain:?}");
+}
+
+/// The whole fixed file reads as the patched objects, and a second run changes nothing.
+pub fn fix(input: &[u8]) {
+    let (context, agreement) = (context(), Agreement::default());
+    let report = Report::new(context.snapshot.release());
+    let fixer = Fixer::new(diagnoser(&context), &agreement, report);
+    let rewrite = |text: &str| fixer.rewrite(&"f".into(), "f".as_ref(), Purpose::Plain, text);
+    let (fixed, outcomes) = rewrite(&Decoded::new(input).content);
+    let expected = outcomes
+        .into_iter()
+        .map(|it| if it.left_alone.is_some() { it.object.value } else { it.wanted });
+    assert_eq!(values(&fixed), expected.collect::<Vec<_>>());
+    assert_eq!(rewrite(&fixed).0, fixed);
+}
