@@ -1,5 +1,6 @@
-//! What a verdict depends on besides the workload, and the flags that say so.
+//! The flags that every judging command shares, and the contexts that they lead to.
 
+use std::convert::Infallible;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -7,17 +8,17 @@ use jiff::Timestamp;
 
 use super::flags::moment;
 use crate::config::Config;
+use crate::context::Context;
 use crate::exemption::Requester;
 use crate::input::manifest;
 use crate::input::repository::Root;
-use crate::judge::Judge;
 use crate::pod::Text;
 use crate::snapshot::Snapshot;
-use crate::standard::{Release, Standard};
+use crate::standard::{Level, Release, Standard};
 
 #[derive(clap::Args)]
 pub struct PolicyArgs {
-    /// Judge at this level, such as baseline or restricted:v1.34, whatever the labels say
+    /// Context at this level, such as baseline or restricted:v1.34, whatever the labels say
     /// [default: the namespace's, else restricted]
     #[arg(long, value_name = "LEVEL[:VERSION]")]
     pub level: Option<Standard>,
@@ -32,50 +33,42 @@ pub struct PolicyArgs {
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
 
-    /// Judge expiry at this date or RFC 3339 time [default: the present]
+    /// Context expiry at this date or RFC 3339 time [default: the present]
     #[arg(long, value_name = "TIMESTAMP", value_parser = moment)]
     pub now: Option<Timestamp>,
 
-    /// Judge bare pods as if this user sent them, for exemptions with `users`. It does not change
+    /// Context bare pods as if this user sent them, for exemptions with `users`. It does not change
     /// who reads a cluster
     #[arg(long = "as", value_name = "USER")]
     user: Option<String>,
 
-    /// Judge bare pods as if a member of this group sent them, for exemptions with `groups`; repeatable
-    #[arg(long = "as-group", id = "as_group", value_name = "GROUP")]
-    groups: Vec<String>,
+    /// Context bare pods as if a member of this group sent them, for exemptions with `groups`; repeatable
+    #[arg(long = "as-group", id = "as_group", value_name = "GROUP", value_parser = text)]
+    groups: Vec<Text<'static>>,
 }
 
-pub struct Context {
-    /// Namespaces, exemptions, Nodes and RuntimeClasses. It starts empty.
-    pub snapshot: Snapshot,
-    pub level: Option<Standard>,
-    pub now: Timestamp,
-    /// Who is taken to send bare pods.
-    pub user: Option<String>,
-    pub groups: Vec<Text<'static>>,
+fn text(value: &str) -> Result<Text<'static>, Infallible> {
+    Ok(Text(value.to_owned().into()))
 }
 
-impl Context {
-    pub fn new(args: &PolicyArgs) -> Result<Self, manifest::Error> {
-        let config = Arc::new(read_config(args.config.as_deref())?);
-        Ok(Self {
-            snapshot: Snapshot::new(config, args.kube_version.unwrap_or(Release::NEWEST)),
-            level: args.level,
-            now: args.now.unwrap_or_else(Timestamp::now),
-            user: args.user.clone(),
-            groups: args.groups.iter().map(|it| Text(it.clone().into())).collect(),
-        })
+impl PolicyArgs {
+    /// It has the configuration, and no object yet.
+    pub fn snapshot(&self) -> Result<Snapshot, manifest::Error> {
+        let config = Arc::new(read_config(self.config.as_deref())?);
+        Ok(Snapshot::new(config, self.kube_version.unwrap_or(Release::NEWEST)))
     }
 
-    pub fn setting(&self) -> Setting<'_> {
-        let name = self.user.as_deref().or((!self.groups.is_empty()).then_some(""));
-        let requester = name.map(|name| Requester { name, groups: &self.groups });
-        Setting { snapshot: &self.snapshot, level: self.level, now: self.now, requester }
+    pub fn setting<'a>(&'a self, snapshot: &'a Snapshot) -> Setting<'a> {
+        let requester = match (self.user.as_deref(), &self.groups[..]) {
+            (None, []) => Requester::Controller,
+            (name, groups) => Requester::User { name: name.unwrap_or_default(), groups },
+        };
+        let now = self.now.unwrap_or_else(Timestamp::now);
+        Setting { snapshot, level: self.level, now, requester }
     }
 }
 
-/// What a verdict depends on besides the workload.
+/// The flags and what was read, from which a command makes the context of each namespace.
 #[derive(Clone, Copy)]
 pub struct Setting<'a> {
     pub snapshot: &'a Snapshot,
@@ -83,15 +76,28 @@ pub struct Setting<'a> {
     pub level: Option<Standard>,
     pub now: Timestamp,
     /// Who is taken to send bare pods.
-    pub requester: Option<Requester<'a>>,
+    pub requester: Requester<'a>,
 }
 
 impl<'a> Setting<'a> {
-    /// Lends out the judge of a namespace's pods.
-    pub fn judging<T>(self, namespace: &str, work: impl FnOnce(Judge) -> T) -> T {
-        let Self { snapshot, level, now, requester } = self;
-        let namespace = snapshot.namespace_or_default(namespace).with_level(level);
-        work(snapshot.judge(&namespace, &snapshot.exemptions(), now).asked_by(requester))
+    /// The context as the cluster stands, where a namespace may enforce nothing.
+    pub fn today(self, namespace: &str) -> Context<'a> {
+        let namespace = self.snapshot.namespace_or_default(namespace);
+        Context { requester: self.requester, ..Context::new(self.snapshot, namespace, self.now) }
+    }
+
+    /// The context that holds a namespace to `--level`, else to its labels and the configured
+    /// defaults, else to restricted.
+    pub fn context(self, namespace: &str) -> Context<'a> {
+        let today = self.today(namespace);
+        let enforced = today.namespace.enforced();
+        match self.level {
+            Some(standard) => today.enforcing(standard),
+            None if enforced.is_privileged() && !today.namespace.has_label("enforce") => {
+                today.enforcing(Standard { level: Level::Restricted, ..enforced })
+            }
+            None => today,
+        }
     }
 
     /// For the objects that a kustomization or a chart builds.

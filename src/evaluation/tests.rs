@@ -6,31 +6,15 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::*;
+use super::{Evaluation, evaluate};
 use crate::config::Config;
-use crate::exemption::{Exemption, Exemptions};
-use crate::pod::{Os, Topology};
+use crate::context::{Context, Stage};
+use crate::pod::{Workload, WorkloadKind};
+use crate::snapshot::{Kind, Snapshot};
 use crate::standard::{Mode, Release};
 
 const OWN: &str = "plimsoll.dev/enforce";
 const UPSTREAM: &str = "pod-security.kubernetes.io/enforce";
-
-/// One Windows node, which takes any pod.
-struct Mixed;
-
-impl Topology for Mixed {
-    fn node_os(&self, node: &str) -> Option<Os> {
-        (node == "win").then_some(Os::Windows)
-    }
-
-    fn runtime_class_os(&self, _: &str) -> Option<Os> {
-        None
-    }
-
-    fn windows_node_for(&self, _: &Pod) -> Option<String> {
-        Some("win".to_owned())
-    }
-}
 
 struct Case {
     labels: Vec<(&'static str, &'static str)>,
@@ -38,21 +22,14 @@ struct Case {
     allow: Value,
     kind: WorkloadKind,
     spec: Value,
-    patching: Patching,
+    stage: Stage,
 }
 
 impl Case {
     /// A pod that names its UID and no more, with `spec` merged into it.
     fn new(labels: &[(&'static str, &'static str)], spec: Value) -> Self {
-        let (kind, patching) = (WorkloadKind::Pod, Patching::On);
-        Self {
-            labels: labels.to_vec(),
-            config: json!({}),
-            allow: Value::Null,
-            kind,
-            spec,
-            patching,
-        }
+        let (kind, stage) = (WorkloadKind::Pod, Stage::Sent);
+        Self { labels: labels.to_vec(), config: json!({}), allow: Value::Null, kind, spec, stage }
     }
 
     fn read<T>(&self, read: impl FnOnce(&Evaluation) -> T) -> T {
@@ -66,20 +43,17 @@ impl Case {
         let exemption = json!({"metadata": {"name": "e"}, "spec": {
             "reason": "r", "owner": "o", "match": {"namespaces": ["shop"]}, "allow": self.allow,
         }});
-        let exemption = self.allow.is_array().then(|| Exemption::from_value(&exemption).unwrap());
-        let exemptions: Exemptions = exemption.into_iter().map(Arc::new).collect();
-        let config = Config::from_value(&self.config).unwrap();
-        let namespace = config.namespace("shop", self.labels.iter().copied());
-        let judge = Judge::new(
-            &config,
-            &namespace,
-            &exemptions,
-            &Mixed,
-            Release(34),
-            Timestamp::UNIX_EPOCH,
-        );
+        let snapshot =
+            Snapshot::new(Arc::new(Config::from_value(&self.config).unwrap()), Release(34));
+        if self.allow.is_array() {
+            snapshot.apply(Kind::Exemption, &exemption).unwrap();
+        }
+        let node = json!({"metadata": {"name": "win", "labels": {"kubernetes.io/os": "windows"}}});
+        snapshot.apply(Kind::Node, &node).unwrap();
+        let namespace = snapshot.namespace_with("shop", self.labels.iter().copied());
+        let context = Context::new(&snapshot, namespace.into(), Timestamp::UNIX_EPOCH);
         let workload = Workload::from_value(self.kind, &object).unwrap().unwrap();
-        read(&evaluate(workload, Occasion::Create, self.patching, judge))
+        read(&evaluate(workload, Context { stage: self.stage, ..context }))
     }
 
     fn is_allowed(&self) -> bool {
@@ -127,7 +101,7 @@ fn patches_serve_whichever_label_is_stricter() {
         let case = Case::new(&[(OWN, own), (UPSTREAM, upstream)], json!({}));
         assert!(case.is_allowed(), "{own} {upstream}");
         assert_eq!(
-            Case { patching: Patching::Off, ..case }.is_allowed(),
+            Case { stage: Stage::Final, ..case }.is_allowed(),
             unpatched,
             "{own} {upstream}"
         );

@@ -1,11 +1,11 @@
 //! What becomes of one pod: each finding with what excused it, and who would refuse it.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
-use super::{Evaluation, Occasion, Prospect};
 use crate::checks::{self, Finding, Severity};
-use crate::exemption::Exemption;
-use crate::judge::{Judge, Ruling};
+use crate::context::{Context, Occasion};
+use crate::exemption::{Exemption, Grant, Matcher, Ruling};
 use crate::patch::Patch;
 use crate::pod::{Pod, Workload};
 use crate::standard::{Family, Level, Mode, Standard};
@@ -22,7 +22,7 @@ pub struct Verdict<'a> {
     pub enforce: Ruling<'a>,
     /// plimsoll's own controls. Only a managed namespace has errors among them.
     pub advisories: Ruling<'a>,
-    pub judge: &'a Judge<'a>,
+    pub context: &'a Context<'a>,
 }
 
 /// A refusal for Pod Security.
@@ -39,28 +39,43 @@ pub struct Violation<'a> {
 }
 
 impl<'a> Verdict<'a> {
-    pub(super) fn new(evaluation: &'a Evaluation<'a>, prospect: &'a Prospect<'a>) -> Self {
-        let Evaluation { judge, occasion, exempt, .. } = evaluation;
-        let (workload, pod) = (&prospect.workload, &prospect.workload.pod);
+    pub(super) fn new(
+        workload: &'a Workload<'a>,
+        patch: &'a Patch,
+        windows_node: Option<&'a str>,
+        context: &'a Context<'a>,
+    ) -> Self {
+        let pod = &workload.pod;
+        let exempt = context.static_exemption(pod);
         let (enforce, advisories) = match exempt {
             Some(_) => Default::default(),
             None => (
-                judge.pod_security(pod, judge.namespace.enforced()),
-                advisories(workload, occasion, judge),
+                context.pod_security(pod, context.namespace.enforced()),
+                advisories(workload, context),
             ),
         };
-        let (patch, windows_node) = (&prospect.patch, prospect.windows_node.as_deref());
-        Self { pod, patch, windows_node, exempt: *exempt, enforce, advisories, judge }
+        Self { pod, patch, windows_node, exempt, enforce, advisories, context }
     }
 
-    /// Whether it gets past both the built-in and plimsoll.
+    /// Everything for which the built-in or plimsoll refuses it.
+    pub fn refusals(&self) -> Vec<Finding<'a>> {
+        self.enforce.open.iter().chain(self.errors()).cloned().chain(self.built_in()).collect()
+    }
+
     pub fn is_allowed(&self) -> bool {
-        self.enforce.open.is_empty() && self.errors().next().is_none() && self.built_in().is_empty()
+        self.refusals().is_empty()
+    }
+
+    /// Every grant that would excuse one of the findings that count, and not only the first.
+    pub fn grants(&self, counts: impl Fn(&Finding) -> bool) -> BTreeSet<Grant<'a>> {
+        let findings = self.findings(None).map(|(finding, _)| finding);
+        let findings: Vec<_> = findings.filter(|finding| counts(finding)).cloned().collect();
+        self.context.matcher(self.pod).grants_for(&findings)
     }
 
     /// What the upstream label refuses before plimsoll is asked. No exemption reaches that far.
     pub fn built_in(&self) -> Vec<Finding<'a>> {
-        if self.exempt.is_some() { Vec::new() } else { self.judge.floor(self.pod) }
+        if self.exempt.is_some() { Vec::new() } else { self.context.floor(self.pod) }
     }
 
     /// What the kubelet would refuse, so that nothing can excuse it.
@@ -70,21 +85,24 @@ impl<'a> Verdict<'a> {
 
     /// Pod Security under a mode. It finds nothing where that mode is left to the built-in.
     pub fn under(&self, mode: Mode) -> Cow<'_, Ruling<'a>> {
-        let (judge, standard) = (self.judge, self.judge.namespace.applied[mode]);
+        let Context { namespace, exemptions, release, now, requester, .. } = self.context;
+        let standard = namespace.applied[mode];
         if standard.is_privileged() || self.exempt.is_some() {
-            return Cow::default();
-        }
-        // The audit log tells of the whole pod, as the built-in's does.
-        match (mode == Mode::Audit).then(|| judge.of_whole_pod(self.pod, standard)).flatten() {
-            Some(whole) => Cow::Owned(whole),
-            None if standard == judge.namespace.enforced() => Cow::Borrowed(&self.enforce),
-            None => Cow::Owned(judge.pod_security(self.pod, standard)),
+            Cow::default()
+        } else if mode == Mode::Audit && self.context.added().is_some() {
+            // The audit log tells of the whole pod, as the built-in's does.
+            let whole = Matcher::new(self.pod, namespace, exemptions, *now, *requester, None);
+            Cow::Owned(whole.excuse(checks::pod_security(self.pod, standard, *release)))
+        } else if standard == namespace.enforced() {
+            Cow::Borrowed(&self.enforce)
+        } else {
+            Cow::Owned(self.context.pod_security(self.pod, standard))
         }
     }
 
     /// The refusal that is the webhook's to make.
     pub fn own_violation(&self) -> Option<Violation<'a>> {
-        let is_ours = !self.judge.namespace.applied[Mode::Enforce].is_privileged();
+        let is_ours = !self.context.namespace.applied[Mode::Enforce].is_privileged();
         is_ours.then(|| self.of_enforce())?
     }
 
@@ -95,11 +113,11 @@ impl<'a> Verdict<'a> {
 
     fn of_enforce(&self) -> Option<Violation<'a>> {
         let words = self.enforce.violation(self.pod)?;
-        let hints = self.judge.matcher(self.pod).near_misses(&self.enforce);
+        let hints = self.context.matcher(self.pod).near_misses(&self.enforce);
         let misspelt = hints.iter().filter(|it| it.is_about_spelling);
         Some(Violation {
             words,
-            standard: self.judge.namespace.enforced(),
+            standard: self.context.namespace.enforced(),
             misspellings: misspelt.map(|it| it.sentence.clone()).collect(),
             hints: hints.into_iter().map(|it| it.sentence).collect(),
             by_built_in: Vec::new(),
@@ -107,10 +125,10 @@ impl<'a> Verdict<'a> {
     }
 
     fn of_floor(&self) -> Option<Violation<'a>> {
-        let Judge { namespace, release, .. } = *self.judge;
+        let Context { namespace, release, .. } = self.context;
         let by_built_in = Some(self.built_in()).filter(|findings| !findings.is_empty())?;
         let cure = |it: &Exemption| {
-            let shadow = it.shadow_in(namespace, release)?;
+            let shadow = it.shadow_in(namespace, *release)?;
             Some(format!("exemption \"{}\" is shadowed: {shadow}", it.name))
         };
         Some(Violation {
@@ -136,27 +154,27 @@ impl<'a> Verdict<'a> {
 
     /// The strictest upstream label that lets the pod through, at that label's own version.
     pub fn strictest_floor(&self) -> Level {
-        let label = Family::Upstream.label(&self.judge.namespace.labels, "enforce-version");
+        let label = Family::Upstream.label(&self.context.namespace.labels, "enforce-version");
         let version = label.and_then(|it| it.parse().ok()).unwrap_or_default();
         let passes = |&level: &Level| {
-            checks::pod_security(self.pod, Standard { level, version }, self.judge.release)
+            checks::pod_security(self.pod, Standard { level, version }, self.context.release)
                 .is_empty()
         };
         Level::ALL.into_iter().rfind(passes).unwrap_or_default()
     }
 }
 
-fn advisories<'a>(workload: &'a Workload<'a>, occasion: &Occasion, judge: &'a Judge) -> Ruling<'a> {
-    let mut findings = match occasion {
+fn advisories<'a>(workload: &'a Workload<'a>, context: &'a Context) -> Ruling<'a> {
+    let mut findings = match context.occasion {
         Occasion::Running => Vec::new(),
-        _ => checks::advisories(workload, judge.topology),
+        _ => checks::advisories(workload, context.snapshot),
     };
     // A running pod's fields are fixed, so only a new debug container answers for its own.
-    if let Occasion::Update { added } = occasion {
+    if let Occasion::Update { added } = &context.occasion {
         findings.retain(|it| it.container().is_some_and(|at| added.binary_search(&at).is_ok()));
     }
-    let mut ruling = judge.excuse(&workload.pod, findings);
-    if !judge.namespace.managed {
+    let mut ruling = context.excuse(&workload.pod, findings);
+    if !context.namespace.managed {
         ruling.open.iter_mut().for_each(|finding| finding.severity = Severity::Warning);
     }
     ruling

@@ -302,7 +302,7 @@ mod tests {
     use super::*;
     use crate::checks;
     use crate::config::Config;
-    use crate::exemption::{Circumstances, Exemptions, Matcher};
+    use crate::exemption::{Exemptions, Matcher, Requester};
     use crate::pod::Unreadable;
     use crate::standard::Release;
 
@@ -321,21 +321,16 @@ mod tests {
         let exemptions: Exemptions = (1..=copies).map(exemption).collect();
         let namespace = Config::default().namespace("shop", []);
         let now = jiff::Timestamp::MIN;
-        let given = Circumstances {
-            exemptions: &exemptions,
-            namespace: &namespace,
-            now,
-            requester: None,
-            added: None,
-        };
         let object = json!({"spec": spec});
         let pod: Pod = Unreadable::read(&object).unwrap();
         let findings = checks::pod_security(&pod, "baseline".parse().unwrap(), Release::NEWEST);
-        let matcher = Matcher::new(given, &pod);
+        let fresh =
+            || Matcher::new(&pod, &namespace, &exemptions, now, Requester::Controller, None);
+        let matcher = fresh();
         let ruling = matcher.excuse(findings);
         match ruling.open.is_empty() {
             true => Ok(MOST_STEPS - matcher.fit.steps_left.get()),
-            false => Err(Matcher::new(given, &pod).near_misses(&ruling).remove(0).sentence),
+            false => Err(fresh().near_misses(&ruling).remove(0).sentence),
         }
     }
 

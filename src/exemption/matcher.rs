@@ -11,27 +11,31 @@ use jiff::Timestamp;
 use super::fit::{Fit, Siblings};
 use super::miss::Miss;
 use super::{Entry, Exemption, Exemptions, is_listed};
-use crate::checks::{Control, Finding};
+use crate::checks::{self, Control, Finding};
 use crate::pod::{ContainerRef, Pod, Text};
 use crate::standard::Namespace;
 
-/// Who sends a request.
-#[derive(Clone, Copy)]
-pub struct Requester<'a> {
-    pub name: &'a str,
-    pub groups: &'a [Text<'a>],
+/// Who sends a pod, which matters to exemptions for `users` and `groups`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Requester<'a> {
+    User {
+        name: &'a str,
+        groups: &'a [Text<'a>],
+    },
+    /// A controller will create the pod, so no person's exemption is for it.
+    Controller,
+    /// The pod runs, so whoever created or debugged it was let in.
+    Forgotten,
 }
 
-/// All that matching depends on besides the pod.
-#[derive(Clone, Copy)]
-pub struct Circumstances<'a> {
-    pub exemptions: &'a Exemptions,
-    pub namespace: &'a Namespace,
-    pub now: Timestamp,
-    pub requester: Option<Requester<'a>>,
-    /// For an update that spares the pod's earlier debug containers: those that it adds, sorted.
-    /// If there are any, only what reaches them is judged.
-    pub added: Option<&'a [ContainerRef]>,
+impl<'a> Requester<'a> {
+    /// Empty unless it is a user.
+    pub fn name(self) -> &'a str {
+        match self {
+            Self::User { name, .. } => name,
+            _ => "",
+        }
+    }
 }
 
 /// Findings, divided by whether an exemption excuses them.
@@ -41,14 +45,35 @@ pub struct Ruling<'a> {
     pub excused: Vec<(Finding<'a>, &'a Exemption)>,
 }
 
+impl<'a> Ruling<'a> {
+    /// The built-in's text for what is open, if anything is.
+    pub fn violation(&self, pod: &Pod) -> Option<String> {
+        (!self.open.is_empty()).then(|| checks::violation(pod, &self.open))
+    }
+
+    /// The exemptions that excused something, by name.
+    pub fn exemptions(&self) -> Vec<&'a Exemption> {
+        distinct(self.excused.iter().map(|(_, exemption)| *exemption).collect())
+    }
+}
+
+pub fn distinct(mut exemptions: Vec<&Exemption>) -> Vec<&Exemption> {
+    exemptions.sort_by_key(|exemption| &exemption.name);
+    exemptions.dedup_by_key(|exemption| &exemption.name);
+    exemptions
+}
+
 /// An exemption's name, the index of an entry, and one of its values if it has any.
 pub type Grant<'a> = (&'a str, usize, Option<&'a str>);
 
 pub struct Matcher<'a> {
-    pub(super) given: Circumstances<'a>,
     pub(super) pod: &'a Pod<'a>,
+    pub(super) namespace: &'a Namespace,
+    pub(super) exemptions: &'a Exemptions,
+    pub(super) now: Timestamp,
+    pub(super) requester: Requester<'a>,
+    is_update: bool,
     pub(super) fit: Fit<'a>,
-    admits_any_requester: bool,
     labels: OnceCell<HashMap<&'a str, &'a str>>,
 }
 
@@ -76,19 +101,24 @@ impl<'a> Entries<'a> {
 }
 
 impl<'a> Matcher<'a> {
-    pub fn new(given: Circumstances<'a>, pod: &'a Pod<'a>) -> Self {
-        let fit = Fit::new(pod, given.added);
-        Self { given, pod, fit, admits_any_requester: false, labels: OnceCell::new() }
-    }
-
-    /// For a pod that was admitted once, at the request of somebody who is no longer known.
-    pub fn for_any_requester(self) -> Self {
-        Self { admits_any_requester: true, ..self }
+    /// `added` is for an update that spares the pod's earlier debug containers: those that it adds,
+    /// sorted. If there are any, only what reaches them is judged.
+    pub fn new(
+        pod: &'a Pod<'a>,
+        namespace: &'a Namespace,
+        exemptions: &'a Exemptions,
+        now: Timestamp,
+        requester: Requester<'a>,
+        added: Option<&'a [ContainerRef]>,
+    ) -> Self {
+        let fit = Fit::new(pod, added);
+        let is_update = added.is_some();
+        Self { pod, namespace, exemptions, now, requester, is_update, fit, labels: OnceCell::new() }
     }
 
     /// Leaves out the findings that an update does not answer for.
     pub fn excuse(&self, mut findings: Vec<Finding<'a>>) -> Ruling<'a> {
-        if self.given.added.is_some() {
+        if self.is_update {
             let groups = self.fit.siblings(&findings);
             let judged: Vec<bool> = groups
                 .flat_map(|it| std::iter::repeat_n(self.fit.is_judged(&it), it.findings.len()))
@@ -176,13 +206,13 @@ impl<'a> Matcher<'a> {
     /// is yet to be injected.
     pub fn has_entry_for(&self, control: &Control) -> bool {
         let is_for_control = |it: Entry| it.control == control && !it.allow.ephemeral_only;
-        let exemptions = self.given.exemptions.in_namespace(self.given.namespace);
+        let exemptions = self.exemptions.in_namespace(self.namespace);
         exemptions.iter().any(|it| it.entries().any(is_for_control) && self.applies(it))
     }
 
     /// The exemptions that are in force for the pod, less those that pin none of its images.
     pub fn applying(&self) -> Vec<&'a Exemption> {
-        let mut exemptions = self.given.exemptions.for_pod(self.given.namespace, self.pod);
+        let mut exemptions = self.exemptions.for_pod(self.namespace, self.pod);
         exemptions.retain(|it| self.applies(it));
         exemptions
     }
@@ -198,13 +228,13 @@ impl<'a> Matcher<'a> {
             let pairs = self.pod.metadata.iter().flat_map(|it| it.labels.pairs());
             self.labels.get_or_init(|| pairs.collect()).get(key).copied()
         };
-        let is_stranger = !self.admits_any_requester && !exemption.is_for(self.given.requester);
-        let expired = exemption.spec.expires.filter(|_| exemption.is_expired(self.given.now));
+        let is_stranger = !exemption.is_for(self.requester);
+        let expired = exemption.spec.expires.filter(|_| exemption.is_expired(self.now));
         let misses = [
             expired.map(Miss::Expired),
             (!is_listed(&scope.service_accounts, account)).then_some(Miss::ServiceAccount(account)),
             scope.pod_selector.as_ref().filter(|it| !it.matches(label)).map(|_| Miss::PodSelector),
-            is_stranger.then_some(Miss::Requester(self.given.requester.map(|it| it.name))),
+            is_stranger.then_some(Miss::Requester(self.requester)),
         ];
         misses.into_iter().flatten()
     }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::fit::Siblings;
 use super::matcher::Entries;
 use super::pin::Departure;
-use super::{Entry, Exemption, Matcher, Ruling, spelling};
+use super::{Entry, Exemption, Matcher, Requester, Ruling, spelling};
 use crate::standard::GoQuoted;
 
 const MOST_SHOWN: usize = 3;
@@ -19,7 +19,7 @@ pub enum Miss<'a> {
     Expired(Timestamp),
     ServiceAccount(&'a str),
     PodSelector,
-    Requester(Option<&'a str>),
+    Requester(Requester<'a>),
     Control(&'a str),
     Value(&'a str),
     Writable,
@@ -68,10 +68,10 @@ impl fmt::Display for Reason<'_> {
                 write!(out, "its serviceAccounts do not include service account {}", quoted(name))
             }
             Miss::PodSelector => write!(out, "its podSelector does not match the pod's labels"),
-            Miss::Requester(Some(name)) => {
+            Miss::Requester(Requester::User { name, .. }) => {
                 write!(out, "its users and groups do not include user {}", quoted(name))
             }
-            Miss::Requester(None) => {
+            Miss::Requester(_) => {
                 write!(out, "it is only for pods that its users or groups send themselves")
             }
             Miss::Control(control) => write!(out, "it has no entry for {control}"),
@@ -129,7 +129,7 @@ fn distance(outcome: &Outcome) -> u8 {
 impl<'a> Matcher<'a> {
     /// A hint for each of the namespace's exemptions that came closest to excusing what is open.
     pub fn near_misses(&self, ruling: &Ruling<'a>) -> Vec<Hint> {
-        let exemptions = self.given.exemptions.in_namespace(self.given.namespace);
+        let exemptions = self.exemptions.in_namespace(self.namespace);
         let entries = Entries::of(&exemptions);
         let mut closest: Vec<Option<Outcome>> = exemptions.iter().map(|_| None).collect();
         for siblings in self.fit.siblings(&ruling.open) {

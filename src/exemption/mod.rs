@@ -28,7 +28,7 @@ use serde_json::Value;
 pub use crd::crd;
 pub use entry::Entry;
 pub use index::Exemptions;
-pub use matcher::{Circumstances, Grant, Matcher, Requester, Ruling};
+pub use matcher::{Grant, Matcher, Requester, Ruling, distinct};
 pub use pinning::Pinning;
 pub use shadow::Shadow;
 pub use spec::Spec;
@@ -111,13 +111,17 @@ impl Exemption {
         self.spec.scope.users.is_some() || self.spec.scope.groups.is_some()
     }
 
-    pub fn is_for(&self, requester: Option<Requester>) -> bool {
+    pub fn is_for(&self, requester: Requester) -> bool {
         let has = |list: &Option<Vec<String>>, name: &str| list.is_some() && is_listed(list, name);
         let spec::Match { users, groups, .. } = &self.spec.scope;
-        !self.is_personal()
-            || requester.is_some_and(|it| {
-                has(users, it.name) || it.groups.iter().any(|group| has(groups, group))
-            })
+        match requester {
+            _ if !self.is_personal() => true,
+            Requester::User { name, groups: own } => {
+                has(users, name) || own.iter().any(|group| has(groups, group))
+            }
+            Requester::Controller => false,
+            Requester::Forgotten => true,
+        }
     }
 }
 

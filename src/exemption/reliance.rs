@@ -34,13 +34,13 @@ impl<'a> Matcher<'a> {
     /// Nothing that happens to the pod later may lift the guard. So its labels are not read,
     /// expiry does not count, and one container that an exemption is for is enough.
     pub fn reliance(&self, findings: &[Finding]) -> BTreeSet<Alternatives<'a>> {
-        let mut exemptions = self.given.exemptions.in_namespace(self.given.namespace);
+        let mut exemptions = self.exemptions.in_namespace(self.namespace);
         exemptions
             .retain(|it| !self.misses(it).any(|miss| matches!(miss, Miss::ServiceAccount(_))));
         let (mut guarded, mut open): (Vec<_>, Vec<_>) =
             exemptions.into_iter().partition(|it| it.is_guarded());
-        guarded.sort_by_key(|it| !it.is_for(self.given.requester));
-        open.retain(|it| !it.is_expired(self.given.now));
+        guarded.sort_by_key(|it| !it.is_for(self.requester));
+        open.retain(|it| !it.is_expired(self.now));
         // Those that are surely the pod's come first.
         open.sort_by_key(|it| it.spec.scope.pod_selector.is_some());
         let (guarded_entries, open_entries) = (Entries::of(&guarded), Entries::of(&open));

@@ -1,5 +1,6 @@
 //! `fsGroup`, which applies to every volume of a pod, and so only where none can suffer.
 
+use super::changes::fs_group_label;
 use super::{ANNOTATION, Editor, PatchKind};
 use crate::checks::volumes::access::{GROUP_READ, obstacles};
 use crate::checks::volumes::unreadable;
@@ -23,7 +24,7 @@ pub fn apply(editor: &mut Editor, is_reinvoked: bool) {
         FsGroup::Always => pod.containers().any(|(_, container)| pod.is_non_root(container)),
         _ => is_needed(pod),
     };
-    if !is_wanted || editor.judge.waives(pod, &unreadable::CONTROL) {
+    if !is_wanted || editor.context.waives(pod, &unreadable::CONTROL) {
         return;
     }
     let path = Scope::Spec.field(FIELD);
@@ -52,16 +53,12 @@ pub fn apply(editor: &mut Editor, is_reinvoked: bool) {
 fn withdraw(editor: &mut Editor) {
     let pod = &*editor.pod;
     let mut patched = pod.annotation(ANNOTATION).unwrap_or_default().split(',');
-    let is_ours = pod.security().fs_group.map(label).is_some_and(|own| patched.any(|it| it == own));
+    let is_ours =
+        pod.security().fs_group.map(fs_group_label).is_some_and(|own| patched.any(|it| it == own));
     if is_ours && editor.config.fs_group == FsGroup::Safe && harm(pod).is_some() {
         editor.security(Scope::Spec).fs_group = None;
         editor.remove(PatchKind::WithdrawFsGroup, Scope::Spec.field(FIELD));
     }
-}
-
-/// With its value, by which a later call tells it from a group that another webhook has set.
-pub fn label(group: i64) -> String {
-    format!("{}:{group}", PatchKind::FsGroup.name())
 }
 
 fn is_needed(pod: &Pod) -> bool {

@@ -25,7 +25,7 @@ static STEPS: [(Hardening, &Control); 4] = [
 
 /// The unset, unexcused fields that would have the pod refused, container by container.
 pub fn wanted(editor: &Editor) -> Vec<(ContainerRef, Hardening)> {
-    let refusals = editor.judge.refusals(editor.pod);
+    let refusals = editor.context.refusals(editor.pod);
     let unset = refusals.iter().filter(|it| it.is_unset && editor.may_change(it.path.scope));
     let step_of = |control| STEPS.iter().position(|(_, it)| *it == control);
     let mut wanted: Vec<_> =
@@ -177,7 +177,7 @@ fn suits_every_container(editor: &Editor) -> bool {
         |key: &str| key == SECCOMP_POD_ANNOTATION || key.starts_with(SECCOMP_CONTAINER_ANNOTATION);
     editor.may_change(Scope::Spec)
         && !editor.pod.annotations().any(|(key, _)| is_legacy(key))
-        && !editor.judge.has_exemption_for(editor.pod, &baseline::seccomp::CONTROL)
+        && !editor.context.has_exemption_for(editor.pod, &baseline::seccomp::CONTROL)
 }
 
 fn container_seccomp(editor: &mut Editor, at: ContainerRef) {

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{Editor, PatchKind, harden};
 use crate::checks::Finding;
 use crate::checks::os::{foreign_fields, unpinned};
-use crate::pod::{FieldPath, Named, OS_LABEL, Os, Pod, Scope};
+use crate::pod::{FieldPath, Named, OS_LABEL, Os, Pod, Scope, Topology};
 
 /// Adds the selector, without which the scheduler would ignore `spec.os`.
 pub fn place(editor: &mut Editor) {
@@ -13,7 +13,7 @@ pub fn place(editor: &mut Editor) {
     let by_default = || {
         let is_silent = pod.spec.os.is_none()
             && !platform.hints_at_windows(pod)
-            && !(pod.picks_nodes() && editor.judge.topology.windows_node_for(pod).is_some());
+            && !(pod.picks_nodes() && editor.context.snapshot.windows_node_for(pod).is_some());
         is_silent.then_some(Os::Linux)
     };
     let is_free = platform.placed.is_none() && !platform.bound && platform.conflict.is_none();
@@ -25,7 +25,7 @@ pub fn place(editor: &mut Editor) {
     else {
         return;
     };
-    if !platform.can_be_scheduled_on(os) || editor.judge.waives(pod, &unpinned::CONTROL) {
+    if !platform.can_be_scheduled_on(os) || editor.context.waives(pod, &unpinned::CONTROL) {
         return;
     }
     if pod.spec.node_selector.is_none() {
@@ -83,12 +83,12 @@ fn convert(pod: &mut Pod, os: Os, foreign: &[FieldPath]) {
 
 fn is_exempted(editor: &Editor, foreign: &[FieldPath]) -> bool {
     let controls = [&foreign_fields::LINUX_ON_WINDOWS, &foreign_fields::WINDOWS_ON_LINUX];
-    if foreign.is_empty() || !controls.iter().any(|it| editor.judge.waives(editor.pod, it)) {
+    if foreign.is_empty() || !controls.iter().any(|it| editor.context.waives(editor.pod, it)) {
         return false;
     }
     let mut found = Vec::new();
     foreign_fields::find(editor.pod, &[], &editor.platform, &mut found);
-    !editor.judge.excuse(editor.pod, found).excused.is_empty()
+    !editor.context.excuse(editor.pod, found).excused.is_empty()
 }
 
 fn permits_bidirectional_mount(pod: &Pod, path: &FieldPath) -> bool {
@@ -129,7 +129,7 @@ fn objection(
         let path = near.iter().find(|path| finding.path.is_within(**path))?;
         Some((*path, format!("removing it would hide a violation of {}", finding.control.name)))
     };
-    if let Some(objection) = editor.judge.refusals(&trial).iter().find_map(hidden) {
+    if let Some(objection) = editor.context.refusals(&trial).iter().find_map(hidden) {
         return Some(objection);
     }
     convert(&mut trial, os, foreign);
@@ -141,7 +141,7 @@ fn objection(
 
 /// Once it is hardened.
 fn is_admitted(editor: &Editor, mut pod: Pod) -> bool {
-    let Editor { judge, platform, added, .. } = *editor;
-    harden::apply(&mut Editor::new(&mut pod, judge, platform, added));
-    judge.refusals(&pod).is_empty()
+    let Editor { context, platform, added, .. } = *editor;
+    harden::apply(&mut Editor::new(&mut pod, context, platform, added));
+    context.refusals(&pod).is_empty()
 }

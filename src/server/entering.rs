@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::Context as _;
 use tracing::warn;
 
 use super::App;
 use crate::cluster::Stored;
 use crate::cluster::client::causes;
+use crate::context::Context;
 use crate::exemption::{Exemption, RESOURCE};
 use crate::pod::{Pod, Unreadable};
 use crate::webhook::entering::{VERB, refusal};
@@ -36,13 +37,11 @@ async fn decide(app: &App, request: &Request<'_>) -> anyhow::Result<Reply> {
         return Ok(Reply::allow());
     };
     // A review of a few bytes can name a pod of megabytes.
-    let relied_on =
-        tokio::task::block_in_place(|| {
-            let pod: Pod = Unreadable::read_text(&json)?;
-            anyhow::Ok(app.judging(&namespace, |judge| {
-                judge.asked_by(Some(request.requester())).reliance(&pod)
-            }))
-        })?;
+    let relied_on = tokio::task::block_in_place(|| {
+        let pod: Pod = Unreadable::read_text(&json)?;
+        let context = Context { requester: request.requester(), ..app.context(namespace) };
+        anyhow::Ok(context.reliance(&pod))
+    })?;
     let mut answers = HashMap::new();
     'findings: for alternatives in &relied_on {
         for name in alternatives {

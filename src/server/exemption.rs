@@ -5,6 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::App;
+use crate::context::Context;
 use crate::pod::{Unreadable, Workload, WorkloadKind};
 use crate::webhook::exemptions::ExemptionReview;
 use crate::webhook::withdrawal::Withdrawal;
@@ -34,14 +35,12 @@ pub async fn validate(app: &App, request: &Request<'_>) -> Reply {
 async fn look_at_pods(app: &App, withdrawal: &mut Withdrawal, now: Timestamp) {
     let snapshot = &*app.snapshot;
     for namespace in withdrawal.namespaces(snapshot.namespaces()) {
-        let [before, after] = withdrawal.exemptions(&snapshot.exemptions(), &namespace);
-        let sides = [(&before, now), (&after, withdrawal.felt())];
+        let contexts = withdrawal.contexts(Context::new(snapshot, namespace.clone(), now));
         let visit = |json: &str| {
-            let judges = sides.map(|(exemptions, at)| snapshot.judge(&namespace, exemptions, at));
             if let Ok(pod) =
                 Unreadable::read_text(json).and_then(|it| Workload::new(WorkloadKind::Pod, it))
             {
-                withdrawal.add(pod, judges);
+                withdrawal.add(pod, contexts.clone());
             }
         };
         if let Ok(0) = app.lookup.each_pod(&namespace.name, visit).await {

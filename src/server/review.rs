@@ -4,14 +4,14 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 use std::time::Instant;
 
-use anyhow::Context;
+use anyhow::Context as _;
 use jiff::Timestamp;
 use tracing::{debug, info, warn};
 
 use super::{App, entering, exemption, token};
 use crate::cluster::Stored;
 use crate::cluster::client::causes;
-use crate::judge::Judge;
+use crate::context::Context;
 use crate::pod::{Pod, Unreadable, Workload, WorkloadKind};
 use crate::snapshot::Kind;
 use crate::standard::{GoQuoted, Namespace};
@@ -98,7 +98,7 @@ impl App {
     async fn validate_pod(&self, request: &mut Request<'_>) -> ControlFlow<Reply, Reply> {
         let review = PodReview::to_validate(request, self.snapshot.config())?;
         Continue(match self.surroundings(&request.namespace, &review.workload.pod).await {
-            Some(namespace) => self.judging(&namespace, |judge| review.validate(request, judge)),
+            Some(namespace) => review.validate(request, self.context(namespace)),
             None => Reply::internal_error("namespace_lookup", lookup_failure(request)),
         })
     }
@@ -107,7 +107,7 @@ impl App {
         let config = self.snapshot.config();
         let review = PodReview::to_mutate(request, config)?;
         let namespace = self.surroundings(&request.namespace, &review.workload.pod).await?;
-        Some(self.judging(&namespace, |judge| review.mutate(request, judge)))
+        Some(review.mutate(request, self.context(namespace)))
     }
 
     async fn validate_workload(
@@ -123,16 +123,14 @@ impl App {
             reply.note_error("namespace_lookup", lookup_failure(request));
             return Break(reply);
         };
-        Continue(self.judging(&namespace, |judge| workloads::validate(workload, request, judge)))
+        Continue(workloads::validate(workload, request, self.context(namespace)))
     }
 
     async fn warn_of_custom_workload(&self, request: &Request<'_>) -> Reply {
         let mut reply = Reply::allow();
         if custom_workloads::is_reviewed(request, self.snapshot.config()) {
             match self.surroundings(&request.namespace, &Pod::default()).await {
-                Some(it) => {
-                    reply = self.judging(&it, |judge| custom_workloads::validate(request, judge))
-                }
+                Some(it) => reply = custom_workloads::validate(request, self.context(it)),
                 None => reply.note_error("namespace_lookup", lookup_failure(request)),
             }
         }
@@ -177,11 +175,12 @@ impl App {
 
     async fn warn_of_existing_pods(&self, namespace: &Namespace, reply: &mut Reply) {
         let mut existing = ExistingPods::default();
+        let context = self.context(namespace.clone().into());
         let visit = |json: &str| {
             let pod =
                 Unreadable::read_text(json).and_then(|it| Workload::new(WorkloadKind::Pod, it));
             if let Ok(pod) = pod {
-                self.judging(namespace, |judge| existing.add(pod, judge));
+                existing.add(pod, context.clone());
             }
         };
         match self.lookup.each_pod(&namespace.name, visit).await {
@@ -193,8 +192,8 @@ impl App {
         }
     }
 
-    pub(super) fn judging<T>(&self, namespace: &Namespace, decide: impl FnOnce(Judge) -> T) -> T {
-        decide(self.snapshot.judge(namespace, &self.snapshot.exemptions(), Timestamp::now()))
+    pub(super) fn context(&self, namespace: Arc<Namespace>) -> Context<'_> {
+        Context::new(&self.snapshot, namespace, Timestamp::now())
     }
 
     /// The pod's namespace, once it and the nodes that the pod names are known.

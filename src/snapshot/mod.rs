@@ -7,7 +7,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use arc_swap::ArcSwapOption;
-use jiff::Timestamp;
 use parking_lot::{Mutex, RwLock};
 use serde_json::Value;
 
@@ -16,7 +15,6 @@ pub use installation::Installation;
 use crate::cel::Table;
 use crate::config::Config;
 use crate::exemption::{self, Exemption, Exemptions};
-use crate::judge::Judge;
 use crate::pod::{List, Map, Metadata, Node, Os, Pod, Taint, Topology, Unreadable, view};
 use crate::standard::{Namespace, Release};
 
@@ -152,7 +150,6 @@ impl Snapshot {
 
     /// Takes in a Namespace, Node, RuntimeClass, exemption or webhook configuration, and passes
     /// over anything else.
-    /// As in a cluster, a second manifest of a Namespace leaves it the labels that it does not name.
     pub fn absorb(&self, object: &Value) -> Result<(), Unreadable> {
         let Some(kind) = Kind::of(object) else {
             if object["kind"] == Installation::KIND {
@@ -162,15 +159,29 @@ impl Snapshot {
             }
             return Ok(());
         };
-        let name = object["metadata"]["name"].as_str().filter(|_| kind == Kind::Namespace);
-        let Some(earlier) = name.and_then(|name| self.namespace(name)) else {
-            return self.apply(kind, object);
-        };
-        let later = self.read_namespace(object)?;
+        match kind {
+            Kind::Namespace => self.relabel(self.read_namespace(object)?),
+            _ => self.apply(kind, object)?,
+        }
+        Ok(())
+    }
+
+    /// As in a cluster, a second manifest of a Namespace leaves it the labels that it does not name.
+    pub fn relabel(&self, later: Namespace) {
+        let earlier = self.namespace_or_default(&later.name);
         let kept = earlier.labels.pairs().filter(|(key, _)| later.labels.get(key).is_none());
         let both = self.namespace_with(&later.name, kept.chain(later.labels.pairs()));
-        self.namespaces.write().insert(both.name.clone(), Arc::new(both));
-        Ok(())
+        self.namespaces.write().insert(later.name.clone(), Arc::new(both));
+    }
+
+    /// Takes in the other's namespaces and exemptions, as if they were applied here.
+    pub fn overlay(&self, other: &Self) {
+        for namespace in other.namespaces() {
+            self.relabel(Arc::unwrap_or_clone(namespace));
+        }
+        let mut exemptions = self.exemptions.write();
+        exemptions.extend(other.exemptions.read().clone());
+        self.index.store(None);
     }
 
     pub fn apply(&self, kind: Kind, object: &Value) -> Result<(), Unreadable> {
@@ -261,16 +272,6 @@ impl Snapshot {
             self.index.store(Some(index.clone()));
             index
         })
-    }
-
-    /// The judge of a namespace's pods. The arguments need not be the snapshot's own.
-    pub fn judge<'a>(
-        &'a self,
-        namespace: &'a Namespace,
-        exemptions: &'a Exemptions,
-        now: Timestamp,
-    ) -> Judge<'a> {
-        Judge::new(&self.config, namespace, exemptions, self, self.release(), now)
     }
 
     /// The exemptions as the standby policy has them.

@@ -1,7 +1,7 @@
 //! A namespace's policy, divided between plimsoll and the built-in.
 
 use super::labels::Labelled;
-use super::{Family, LabelError, Labels, Level, Mode, Policy, Standard};
+use super::{Family, LabelError, Labels, Mode, Policy, Standard};
 
 /// `"false"`, on a namespace or a pod, turns patches off.
 pub const PATCH_LABEL: &str = "plimsoll.dev/patch";
@@ -17,9 +17,9 @@ pub struct Namespace {
     pub applied: Policy,
     /// What the built-in enforces first, with no exemption of ours: the upstream label.
     pub floor: Option<Standard>,
-    /// Pods are patched, and OS errors denied.
+    /// It has opted in, so plimsoll enforces its level and denies OS errors.
     pub managed: bool,
-    pub wants_patches: bool,
+    pub gets_patches: bool,
     /// The webhooks' selectors leave it out, so its pods are never sent to plimsoll.
     pub is_excluded: bool,
     /// The configuration exempts its pods from everything.
@@ -48,7 +48,7 @@ impl Namespace {
         Self {
             name: name.to_owned(),
             floor: Family::Upstream.enforces(&labels).filter(|_| !manage_all),
-            wants_patches: labels.get(PATCH_LABEL) != Some("false"),
+            gets_patches: managed && wants_patches(&labels),
             labels,
             policy,
             applied,
@@ -68,23 +68,28 @@ impl Namespace {
         Family::BOTH.iter().any(|family| family.label(&self.labels, key).is_some())
     }
 
+    /// This namespace where plimsoll is never asked about it, so that only the upstream labels count.
+    pub fn left_to_built_in(&self) -> Self {
+        let upstream = self.labels.pairs().filter(|it| it.0.starts_with(Family::Upstream.prefix()));
+        Self::new(&self.name, upstream, Policy::default(), false)
+    }
+
+    /// This namespace with the patches that it would get if it were managed.
+    pub fn with_patches(&self) -> Self {
+        Self { gets_patches: wants_patches(&self.labels), ..self.clone() }
+    }
+
     /// This namespace as it would be if it were managed at `standard`, with no floor.
     pub fn enforcing(&self, standard: Standard) -> Self {
-        let mut namespace = Self { floor: None, managed: true, ..self.clone() };
+        let mut namespace = Self { floor: None, managed: true, ..self.with_patches() };
         namespace.policy[Mode::Enforce] = standard;
         namespace.applied = namespace.policy;
         namespace
     }
+}
 
-    /// How the command line sees it: `--level`, else labels and defaults, else restricted.
-    pub fn with_level(&self, level: Option<Standard>) -> Self {
-        let is_silent = !self.has_label("enforce") && self.enforced().is_privileged();
-        let strictest = Standard { level: Level::Restricted, ..self.enforced() };
-        match level.or(is_silent.then_some(strictest)) {
-            Some(standard) => self.enforcing(standard),
-            None => self.clone(),
-        }
-    }
+fn wants_patches(labels: &Labels) -> bool {
+    labels.get(PATCH_LABEL) != Some("false")
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use super::reply::Reply;
 use super::request::{Object, Operation, Request};
 use super::workloads;
 use crate::config::Config;
-use crate::judge::Judge;
+use crate::context::Context;
 use crate::pod::{CustomKind, Pods, dotted};
 
 /// An object is read whole here, which can take far more memory than its text.
@@ -21,7 +21,7 @@ pub fn is_reviewed(request: &Request, config: &Config) -> bool {
             .is_some()
 }
 
-pub fn validate(request: &Request, judge: Judge) -> Reply {
+pub fn validate(request: &Request, context: Context) -> Reply {
     let mut reply = Reply::allow();
     if matches!(request.object, Object::Text(text) if text.get().len() > MOST_KIB << 10) {
         reply
@@ -30,11 +30,11 @@ pub fn validate(request: &Request, judge: Judge) -> Reply {
         return reply;
     }
     let object: Value = request.object.read().unwrap_or_default();
-    let Pods::Templates(templates) = Pods::of(&object, &judge.config.workload_kinds) else {
+    let Pods::Templates(templates) = Pods::of(&object, &context.config().workload_kinds) else {
         return reply;
     };
     let is_exempt = |runtime_class: &str| {
-        let exemptions = &judge.config.exemptions;
+        let exemptions = &context.config().exemptions;
         exemptions.reason(&request.namespace, &request.user.name, runtime_class).is_some()
     };
     for template in templates.iter().take(MOST_TEMPLATES) {
@@ -45,7 +45,7 @@ pub fn validate(request: &Request, judge: Judge) -> Reply {
                     (at, false) => dotted(at) + ".",
                     (at, true) => dotted(at) + ": ",
                 };
-                let own = workloads::review(workload, &prefix, None, judge.clone());
+                let own = workloads::review(workload, &prefix, None, context.clone());
                 // An audit annotation has one value, which is that of the first template.
                 let unsaid =
                     own.audit.into_iter().filter(|new| reply.audit.iter().all(|it| it.0 != new.0));

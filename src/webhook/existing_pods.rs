@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::reply::Reply;
 use crate::checks::{self, plural};
-use crate::evaluation::{Occasion, Patching, Verdict, evaluate};
-use crate::judge::Judge;
+use crate::context::{Context, Occasion};
+use crate::evaluation::{Verdict, evaluate};
 use crate::pod::Workload;
 use crate::standard::Namespace;
 
@@ -21,8 +21,8 @@ pub struct ExistingPods {
 }
 
 impl ExistingPods {
-    pub fn add(&mut self, pod: Workload, judge: Judge) {
-        let evaluation = evaluate(pod, Occasion::Running, Patching::Off, judge);
+    pub fn add(&mut self, pod: Workload, context: Context) {
+        let evaluation = evaluate(pod, Context { occasion: Occasion::Running, ..context });
         let Verdict { pod, exempt: None, enforce, .. } = evaluation.verdict() else {
             return;
         };

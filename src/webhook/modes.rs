@@ -4,14 +4,13 @@ use super::reply::{LONGEST_MESSAGE, Reply, aggregate};
 use super::warnings::line;
 use crate::checks::{Finding, Severity};
 use crate::evaluation::Verdict;
-use crate::exemption::Exemption;
-use crate::judge::distinct;
+use crate::exemption::{Exemption, distinct};
 use crate::pod::Pod;
 use crate::standard::{Mode, Standard};
 
 /// A denial is audited too, but not warned of. Gives the exemptions that kept either mode quiet.
 pub fn audit_and_warn<'a>(verdict: &Verdict<'a>, reply: &mut Reply) -> Vec<&'a Exemption> {
-    let namespace = verdict.judge.namespace;
+    let namespace = &verdict.context.namespace;
     if !namespace.errors.is_empty() {
         let errors = aggregate(&namespace.errors);
         reply.note_error("invalid_labels", format!("Failed to parse policy: {errors}"));
@@ -46,7 +45,7 @@ pub fn note_exemptions<'a>(verdict: &Verdict<'a>, mut all: Vec<&'a Exemption>, r
         reply.audit.push(("exemptions", reply.outcome.relied_on.join(",")));
     }
     for exemption in all {
-        if let Some(expires) = exemption.expires_soon(verdict.judge.now) {
+        if let Some(expires) = exemption.expires_soon(verdict.context.now) {
             let (name, owner) = (&exemption.name, &exemption.spec.owner);
             reply.warnings.advise(format_args!(
                 "exemption \"{name}\" expires at {expires}, and excuses no pod after that; its owner is {owner}"

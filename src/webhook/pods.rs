@@ -7,9 +7,9 @@ use super::reply::{Reply, Use};
 use super::request::{Operation, Request};
 use super::warnings::shortened;
 use crate::config::Config;
-use crate::evaluation::{Occasion, Patching, evaluate};
+use crate::context::{Context, Occasion, Stage};
+use crate::evaluation::evaluate;
 use crate::exemption::Exemption;
-use crate::judge::Judge;
 use crate::patch;
 use crate::pod::{Container, Pod, Unreadable, Workload};
 use crate::standard::{Mode, Standard};
@@ -31,7 +31,7 @@ impl<'a> PodReview<'a> {
             if !is_significant(&workload.pod, &old) {
                 return Break(Reply::allow());
             }
-            occasion = Occasion::Update { added: workload.pod.added_since(&old) };
+            occasion = Occasion::Update { added: workload.pod.added_since(&old).into() };
         }
         unless_exempt(request, config, &workload.pod.spec.runtime_class)?;
         Continue(Self { workload, occasion })
@@ -45,7 +45,7 @@ impl<'a> PodReview<'a> {
             "ephemeralcontainers" => {
                 // The API server will discard whatever else the caller changed.
                 let mut stored = request.old_object.take_pod().ok()?;
-                let added = workload.pod.added_since(&stored.pod);
+                let added = workload.pod.added_since(&stored.pod).into();
                 stored.pod.spec.ephemeral_containers = workload.pod.spec.ephemeral_containers;
                 workload = stored;
                 Occasion::Update { added }
@@ -56,17 +56,17 @@ impl<'a> PodReview<'a> {
         Some(Self { workload, occasion })
     }
 
-    pub fn mutate(self, request: &Request, judge: Judge) -> Reply {
+    pub fn mutate(self, request: &Request, context: Context) -> Reply {
         // The annotation alone could have been copied from another pod.
         let is_reinvoked = self.workload.pod.annotation(patch::ANNOTATION).is_some()
             && !request.was_sent_with_fs_group();
-        let patching = match Patching::when(judge.namespace.managed) {
-            Patching::On if is_reinvoked => Patching::Again,
-            patching => patching,
+        let context = Context {
+            requester: request.requester(),
+            occasion: self.occasion.clone(),
+            stage: if is_reinvoked { Stage::Resent } else { Stage::Sent },
+            ..context
         };
-        let judge = judge.asked_by(Some(request.requester()));
-        let evaluation = evaluate(self.workload, self.occasion.clone(), patching, judge);
-        let (pod, mut patch) = evaluation.into_patched();
+        let (pod, mut patch) = evaluate(self.workload, context).into_patched();
         let mut reply = Reply::allow();
         reply.warnings.is_mutating = true;
         if self.occasion == Occasion::Create {
@@ -87,11 +87,16 @@ impl<'a> PodReview<'a> {
         reply
     }
 
-    pub fn validate(self, request: &Request, judge: Judge) -> Reply {
-        let (namespace, judge) = (judge.namespace, judge.asked_by(Some(request.requester())));
-        let evaluation = evaluate(self.workload, self.occasion, Patching::Off, judge);
+    pub fn validate(self, request: &Request, context: Context) -> Reply {
+        let context = Context {
+            requester: request.requester(),
+            occasion: self.occasion,
+            stage: Stage::Final,
+            ..context
+        };
+        let evaluation = evaluate(self.workload, context);
         let mut verdict = evaluation.verdict();
-        let pod = verdict.pod;
+        let (pod, namespace) = (verdict.pod, &verdict.context.namespace);
         let name = if request.name.is_empty() { pod.name() } else { &request.name };
         let mut reply = Reply::allow();
         let enforce = match namespace.applied.is_privileged() {

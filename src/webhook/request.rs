@@ -9,8 +9,7 @@ use std::fmt;
 use serde::de::{self, Deserialize, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use crate::exemption;
-use crate::judge::Requester;
+use crate::exemption::{self, Requester};
 use crate::pod::{
     Controller, List, Map, Pod, Text, Unreadable, Workload, WorkloadKind, bounded, view,
 };
@@ -160,7 +159,7 @@ impl<'a> Request<'a> {
     }
 
     pub fn requester(&self) -> Requester<'_> {
-        Requester { name: &self.user.name, groups: &self.user.groups }
+        Requester::User { name: &self.user.name, groups: &self.user.groups }
     }
 
     pub fn is(&self, operation: Operation) -> bool {

@@ -12,9 +12,9 @@ use serde_json::Value;
 use super::pods::workload_of;
 use super::reply::Reply;
 use super::warnings::shortened;
-use crate::evaluation::{Occasion, Patching, evaluate};
-use crate::exemption::{Exemption, Exemptions};
-use crate::judge::Judge;
+use crate::context::Context;
+use crate::evaluation::evaluate;
+use crate::exemption::Exemption;
 use crate::pod::Workload;
 use crate::standard::Namespace;
 
@@ -71,25 +71,22 @@ impl Withdrawal {
         all
     }
 
-    /// A namespace's exemptions before the change, and after it.
-    pub fn exemptions(&self, stored: &Exemptions, namespace: &Namespace) -> [Exemptions; 2] {
-        [Some(&self.old), self.new.as_ref()]
-            .map(|own| stored.replacing(namespace, &self.old.name, own.cloned()))
+    /// Today's context with the exemption as it is, and the context once the change is felt.
+    pub fn contexts<'a>(&self, today: Context<'a>) -> [Context<'a>; 2] {
+        let with = |own| today.exemptions.replacing(&today.namespace, &self.old.name, own).into();
+        let before = Context { exemptions: with(Some(self.old.clone())), ..today.clone() };
+        let after = Context { exemptions: with(self.new.clone()), now: self.felt, ..today.clone() };
+        [before, after]
     }
 
-    /// Takes a running pod, and judges with each of [`Self::exemptions`].
-    pub fn add(&mut self, mut pod: Workload, [before, after]: [Judge; 2]) {
+    /// Takes a running pod, and judges it in each of [`Self::contexts`].
+    pub fn add(&mut self, mut pod: Workload, [before, after]: [Context; 2]) {
         let (kind, name) = workload_of(&pod.pod);
         let key = [&*before.namespace.name, kind, name].map(str::to_owned);
         pod.pod.spec.ephemeral_containers.clear();
-        let admits =
-            |judge| evaluate(pod.clone(), Occasion::Create, Patching::On, judge).is_allowed();
+        let admits = |context| evaluate(pod.clone(), context).is_allowed();
         let is_lost = self.seen.entry(key).or_default();
         *is_lost = *is_lost || (admits(before) && !admits(after));
-    }
-
-    pub fn felt(&self) -> Timestamp {
-        self.felt
     }
 
     pub fn has_seen_all_of(&mut self, namespace: &str) {

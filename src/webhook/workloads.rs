@@ -11,8 +11,8 @@ use super::reply::Reply;
 use super::request::{Object, Operation, Request};
 use super::warnings::line;
 use crate::config::{Config, Workloads};
-use crate::evaluation::{Occasion, Patching, Verdict, evaluate};
-use crate::judge::Judge;
+use crate::context::Context;
+use crate::evaluation::{Verdict, evaluate};
 use crate::pod::{Os, Workload, WorkloadKind};
 
 /// Breaks with the reply where the namespace has no say in it.
@@ -28,10 +28,10 @@ pub fn read<'a>(
     Continue(workload)
 }
 
-pub fn validate(workload: Workload, request: &Request, judge: Judge) -> Reply {
+pub fn validate(workload: Workload, request: &Request, context: Context) -> Reply {
     let (prefix, may_deny) =
-        (workload.kind.path_prefix(), judge.config.workloads == Workloads::Deny);
-    review(workload, &prefix, may_deny.then_some(request), judge)
+        (workload.kind.path_prefix(), context.config().workloads == Workloads::Deny);
+    review(workload, &prefix, may_deny.then_some(request), context)
 }
 
 /// `prefix` leads to the template. Only a request that is given can be denied.
@@ -39,10 +39,10 @@ pub(super) fn review(
     workload: Workload,
     prefix: &str,
     deniable: Option<&Request>,
-    judge: Judge,
+    context: Context,
 ) -> Reply {
-    let (kind, is_managed) = (workload.kind, judge.namespace.managed);
-    let evaluation = evaluate(workload, Occasion::Create, Patching::when(is_managed), judge);
+    let (kind, is_managed) = (workload.kind, context.namespace.managed);
+    let evaluation = evaluate(workload, context);
     let mut verdict = evaluation.verdict();
     let pod = verdict.pod;
     // Where a namespace is not managed, the built-in speaks for itself.

@@ -10,12 +10,12 @@ use super::report::{Checked, Diagnostic, EXEMPTION_LIMITS, Report, UNKNOWN_FIELD
 use crate::checks::restricted::run_as_non_root;
 use crate::checks::{Control, Finding, Severity};
 use crate::commands::setting::Setting;
-use crate::evaluation::{Evaluation, Occasion, Patching, evaluate};
+use crate::context::Context;
+use crate::evaluation::{Evaluation, evaluate};
 use crate::exemption::Exemption;
 use crate::input::manifest::schema::Stray;
 use crate::input::manifest::{self, Decoded, Lines, Object};
 use crate::input::repository::{InputFile, Inputs, Purpose, Readable, Root, Skipped, each_pod};
-use crate::judge::Judge;
 use crate::patch::{Declined, PatchKind};
 use crate::pod::{Platform, Pod, Segment, Template, Unreadable, dotted};
 use crate::snapshot::Kind;
@@ -24,7 +24,7 @@ use crate::snapshot::Kind;
 pub struct Diagnoser<'a> {
     pub setting: Setting<'a>,
     pub default_namespace: &'a str,
-    /// Judge pods as they are after the patches.
+    /// Context pods as they are after the patches.
     pub patched: bool,
 }
 
@@ -87,10 +87,9 @@ impl<'a> Diagnoser<'a> {
         }
         let (namespace, mut verdict) = (object.namespace().unwrap_or(self.default_namespace), None);
         let read = each_pod(object, self.setting.snapshot.config(), |readable| {
-            self.setting.judging(namespace, |judge| {
-                let verdict = verdict.get_or_insert_with(|| blank(object, &judge));
-                self.judge(Manifest { object, lines }, readable, judge, verdict);
-            });
+            let context = self.setting.context(namespace);
+            let verdict = verdict.get_or_insert_with(|| blank(object, &context));
+            self.judge(Manifest { object, lines }, readable, context, verdict);
         });
         match read {
             Ok(None) => report.verdicts.extend(verdict),
@@ -117,25 +116,32 @@ impl<'a> Diagnoser<'a> {
             violation: Some(breaches.first()?.to_string()),
             allowed: false,
             findings: breaches.iter().map(diagnostic).collect(),
-            ..self.setting.judging(self.default_namespace, |judge| blank(manifest.object, &judge))
+            ..blank(manifest.object, &self.setting.context(self.default_namespace))
         })
     }
 
     /// Adds one of the object's pods to its verdict.
-    fn judge(self, manifest: Manifest, readable: Readable, judge: Judge, checked: &mut Checked) {
+    fn judge(
+        self,
+        manifest: Manifest,
+        readable: Readable,
+        context: Context,
+        checked: &mut Checked,
+    ) {
         let Readable { template, workload, strays } = readable;
         let cure = LazyCell::new({
-            let (workload, judge) = (workload.clone(), judge.clone());
-            || Cure::of(&evaluate(workload, Occasion::Create, Patching::On, judge))
+            let workload = workload.clone();
+            || Cure::of(&evaluate(workload, context.with_patches()))
         });
-        let evaluation = evaluate(workload, Occasion::Create, Patching::when(self.patched), judge);
+        let asked = if self.patched { context.with_patches() } else { context.as_written() };
+        let evaluation = evaluate(workload, asked);
         checked.findings.extend(strays.iter().map(|stray| manifest.stray(stray)));
         let mut shown = HashSet::new();
         for verdict in evaluation.verdicts() {
             let (pod, violation) = (verdict.pod, verdict.violation());
             checked.allowed &= verdict.is_allowed();
             let mut hints = violation.as_ref().map(|it| it.hints.clone()).unwrap_or_default();
-            let is_windows = Platform::of(pod, verdict.judge.topology).is_windows();
+            let is_windows = Platform::of(pod, verdict.context.snapshot).is_windows();
             for (finding, exemption) in verdict.findings(violation.as_ref()) {
                 // Of a DaemonSet's Windows pod, only what would have that one alone refused.
                 let is_news = shown.insert((finding.control.name, finding.path))
@@ -170,15 +176,15 @@ impl<'a> Diagnoser<'a> {
     }
 }
 
-fn blank(object: &Object, judge: &Judge) -> Checked {
+fn blank(object: &Object, context: &Context) -> Checked {
     Checked {
         file: object.file.to_string(),
         line: object.position().line,
         root: object.origin.as_ref().map(|it| it.root.to_string()),
         kind: object.kind().to_owned(),
-        namespace: judge.namespace.name.clone(),
+        namespace: context.namespace.name.clone(),
         name: object.name().to_owned(),
-        policy: judge.namespace.enforced().to_string(),
+        policy: context.namespace.enforced().to_string(),
         allowed: true,
         violation: None,
         findings: Vec::new(),

@@ -12,7 +12,7 @@ pub mod text;
 use super::exit::Exit;
 use super::inputs::{self, ManifestArgs};
 use super::output;
-use super::setting::{Context, PolicyArgs};
+use super::setting::PolicyArgs;
 use diagnose::Diagnoser;
 use report::Report;
 
@@ -48,9 +48,9 @@ enum Format {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
-    let (context, selection) = (Context::new(&args.policy)?, args.manifests.selection());
-    let inputs = inputs::load(&selection, &context.snapshot)?;
-    let (setting, default_namespace) = (context.setting(), &selection.namespace);
+    let (snapshot, selection) = (args.policy.snapshot()?, args.manifests.selection());
+    let inputs = inputs::load(&selection, &snapshot)?;
+    let (setting, default_namespace) = (args.policy.setting(&snapshot), &selection.namespace);
     let mut report = Diagnoser { setting, default_namespace, patched: args.patched }.report(inputs);
     if args.hide_exempted {
         report.hide_exempted();

@@ -30,16 +30,17 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    let (context, workloads) = args.source.open().await?;
+    let (snapshot, workloads) = args.source.open().await?;
+    let setting = args.source.policy.setting(&snapshot);
     ensure!(!workloads.reading.lacks_exemptions, "not allowed to list podsecurityexemptions");
-    let mut usage = Usage::new(context.setting());
+    let mut usage = Usage::new(setting);
     let reading = workloads.read(|subject| usage.add(subject)).await?;
-    let mut ledger = Ledger::new(&reading, usage, context.setting());
+    let mut ledger = Ledger::new(&reading, usage, setting);
     if let Some(danger) = args.danger {
         ledger.keep_only(danger);
     }
     match args.format {
-        TextOrJson::Text => output::styled(|out| formats::text(&ledger, context.now, out)),
+        TextOrJson::Text => output::styled(|out| formats::text(&ledger, setting.now, out)),
         TextOrJson::Json => output::data(|out| formats::json(&ledger, out)),
     }?;
     Ok(source::conclude(&reading, false))

@@ -2,6 +2,7 @@
 
 use std::cell::LazyCell;
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 
@@ -11,8 +12,9 @@ use crate::checks::{Control, Finding};
 use crate::commands::setting::Setting;
 use crate::commands::survey::tally::{Merge, Tally, unite};
 use crate::commands::survey::{Group, Subject};
-use crate::evaluation::{Occasion, Patching, Verdict, evaluate};
-use crate::exemption::{Grant, Matcher};
+use crate::context::Context;
+use crate::evaluation::{Verdict, evaluate};
+use crate::exemption::{Grant, Requester};
 use crate::patch::{Patch, PatchKind};
 use crate::standard::{Level, Standard};
 
@@ -60,32 +62,31 @@ impl<'a> Usage<'a> {
     }
 }
 
-fn needed_by(subject: &Subject, Setting { snapshot, level, requester, .. }: Setting) -> Vec<Key> {
-    let namespace = snapshot.namespace_or_default(subject.namespace);
+fn needed_by(subject: &Subject, setting: Setting) -> Vec<Key> {
+    let today = setting.today(subject.namespace);
+    let namespace = &today.namespace;
     // Exemptions are written before a level is raised, and must not look idle until it is.
     let modes = namespace.policy.0.into_iter().rev();
     let strictest =
         modes.max_by_key(|it| it.level).filter(|_| !namespace.enforced().is_privileged());
-    let standard = level
+    let standard = setting
+        .level
         .or(strictest)
         .unwrap_or(Standard { level: Level::Restricted, ..namespace.enforced() });
-    let (namespace, exemptions) = (namespace.enforcing(standard), snapshot.exemptions());
     // Before any expiry, to show what would break for want of a renewal.
-    let judge = snapshot.judge(&namespace, &exemptions, Timestamp::MIN);
-    let judge = judge.asked_by(requester.filter(|_| subject.is_pod()));
+    let context = Context { now: Timestamp::MIN, ..today.enforcing(standard) };
     let mut needed = Vec::new();
-    if judge.matcher(&subject.workload.pod).for_any_requester().applying().is_empty() {
-        return needed;
+    let next = evaluate(subject.as_created(), context.clone());
+    for verdict in next.verdicts() {
+        needed.extend(verdict.grants(|_| true).into_iter().map(key_of));
     }
-    let patched = |judge| evaluate(subject.as_created(), Occasion::Create, Patching::On, judge);
-    let next = patched(judge.clone());
-    let unhindered = LazyCell::new(|| patched(judge.without_exemptions()).into_patched().1);
-    next.verdicts().for_each(|verdict| {
-        collect(&verdict, verdict.judge.matcher(verdict.pod), |_| true, &mut needed)
+    let unhindered = LazyCell::new(|| {
+        let context = Context { exemptions: Arc::default(), ..context.clone() };
+        evaluate(subject.as_created(), context).into_patched().1
     });
     let Verdict { pod, patch: made, .. } = next.verdict();
     let has = |patch: &Patch, kind| patch.changes.iter().any(|it| it.kind == kind);
-    let matcher = judge.matcher(pod);
+    let matcher = context.matcher(pod);
     for (control, kind) in HOLDING_BACK {
         let holding =
             matcher.waivers(control).filter(|_| !has(made, kind) && has(&unhindered, kind));
@@ -94,31 +95,15 @@ fn needed_by(subject: &Subject, Setting { snapshot, level, requester, .. }: Sett
     // A Linux field is taken off a Windows pod only if it is excused; and debug containers count.
     let is_stated =
         |it: &Finding| !it.is_unset || it.container().is_some_and(|at| at.is_ephemeral());
-    let as_it_is =
-        evaluate(subject.workload.clone(), Occasion::Create, Patching::Off, judge.clone());
-    let verdict = as_it_is.verdict();
-    let mut matcher = judge.matcher(verdict.pod);
-    // Whoever created a pod that runs, or debugged it, was let in.
+    let mut as_it_is = context.as_written();
     if subject.is_stored_pod() {
-        matcher = matcher.for_any_requester();
+        as_it_is.requester = Requester::Forgotten;
     }
-    collect(&verdict, matcher, is_stated, &mut needed);
+    let as_it_is = evaluate(subject.workload.clone(), as_it_is);
+    needed.extend(as_it_is.verdict().grants(is_stated).into_iter().map(key_of));
     needed.sort_unstable();
     needed.dedup();
     needed
-}
-
-fn collect(
-    verdict: &Verdict,
-    matcher: Matcher,
-    counts: impl Fn(&Finding) -> bool,
-    needed: &mut Vec<Key>,
-) {
-    for ruling in [&verdict.enforce, &verdict.advisories] {
-        let findings = ruling.excused.iter().map(|(finding, _)| finding).chain(&ruling.open);
-        let findings: Vec<_> = findings.filter(|it| counts(it)).cloned().collect();
-        needed.extend(matcher.grants_for(&findings).into_iter().map(key_of));
-    }
 }
 
 fn key_of((exemption, entry, value): Grant) -> Key {

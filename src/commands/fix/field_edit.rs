@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use crate::commands::setting::Setting;
-use crate::evaluation::{Occasion, Patching, evaluate};
+use crate::evaluation::evaluate;
 use crate::input::manifest::Object;
 use crate::input::repository::{Readable, each_pod};
 use crate::patch::{Change, Patch, PatchKind};
@@ -25,9 +25,8 @@ pub fn wanted(object: &Object, setting: Setting, default_namespace: &str) -> Vec
     let (mut edits, namespace) = (Vec::new(), object.namespace().unwrap_or(default_namespace));
     let read =
         each_pod(object, setting.snapshot.config(), |Readable { template, workload, .. }| {
-            let patch = setting.judging(namespace, |judge| {
-                evaluate(workload, Occasion::Create, Patching::On, judge).into_patched().1
-            });
+            let context = setting.context(namespace).with_patches();
+            let (_, patch) = evaluate(workload, context).into_patched();
             let mut own = edits_of(template, &patch);
             if !takes_pod_fields(&object.value) {
                 own = own.into_iter().flat_map(|it| for_containers(it, template)).collect();

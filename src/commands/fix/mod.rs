@@ -14,7 +14,7 @@ use super::exit::Exit;
 use super::inputs::{self, ManifestArgs};
 use super::output;
 use super::output::phrases::counted;
-use super::setting::{Context, PolicyArgs};
+use super::setting::PolicyArgs;
 use crate::input::manifest::Error;
 use crate::input::repository::Purpose;
 use agreement::Agreement;
@@ -43,18 +43,17 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
-    let (context, selection) = (Context::new(&args.policy)?, args.manifests.selection());
-    let (setting, default_namespace) = (context.setting(), &selection.namespace);
-    let mut inputs = inputs::load(&selection, &context.snapshot)?;
+    let (snapshot, selection) = (args.policy.snapshot()?, args.manifests.selection());
+    let (setting, default_namespace) = (args.policy.setting(&snapshot), &selection.namespace);
+    let mut inputs = inputs::load(&selection, &snapshot)?;
     let mut sources = inputs.files.iter().map(|it| &it.source);
     if let Some(pipe) = sources.find(|source| args.write && source.path().is_none()) {
         bail!("--write needs files, and {} is a pipe", pipe.name());
     }
-    let dependents =
-        inputs::with_progress(|it| inputs.dependents(&selection, &context.snapshot, it))?;
+    let dependents = inputs::with_progress(|it| inputs.dependents(&selection, &snapshot, it))?;
     let agreement = Agreement::reach(&inputs, &dependents, setting, default_namespace);
     let (errors, skipped) = (inputs.errors, inputs.skipped);
-    let report = Report { errors, skipped, ..Report::new(context.snapshot.release()) };
+    let report = Report { errors, skipped, ..Report::new(snapshot.release()) };
     let diagnoser = Diagnoser { setting, default_namespace, patched: false };
     let mut fixer = Fixer::new(diagnoser, &agreement, report);
 
@@ -71,7 +70,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     let touched = fixer.touches(&inputs.roots);
     let is_rebuilt = args.write && touched > 0;
     if is_rebuilt {
-        let rebuilt = inputs::load(&selection, &Context::new(&args.policy)?.snapshot)?;
+        let rebuilt = inputs::load(&selection, &args.policy.snapshot()?)?;
         fixer.report.errors.extend(rebuilt.errors);
         inputs.roots.iter_mut().zip(rebuilt.roots).for_each(|(old, new)| old.refresh(new));
     }

@@ -9,22 +9,16 @@ use crate::commands::check::text;
 use crate::commands::fix::agreement::Agreement;
 use crate::commands::fix::fixer::Fixer;
 use crate::commands::output::terminal::is_unprintable;
-use crate::commands::setting::Context;
+use crate::commands::setting::Setting;
+use crate::exemption::Requester;
 use crate::input::manifest::{Decoded, objects_in};
 use crate::input::repository::Purpose;
+use crate::snapshot::Snapshot;
 
-fn context() -> Context {
-    Context {
-        snapshot: super::snapshot(),
-        level: None,
-        now: Timestamp::UNIX_EPOCH,
-        user: None,
-        groups: Vec::new(),
-    }
-}
-
-fn diagnoser(context: &Context) -> Diagnoser<'_> {
-    Diagnoser { setting: context.setting(), default_namespace: "default", patched: false }
+fn diagnoser(snapshot: &Snapshot) -> Diagnoser<'_> {
+    let (now, requester) = (Timestamp::UNIX_EPOCH, Requester::Controller);
+    let setting = Setting { snapshot, level: None, now, requester };
+    Diagnoser { setting, default_namespace: "default", patched: false }
 }
 
 fn values(text: &str) -> Vec<Value> {
@@ -35,9 +29,9 @@ fn values(text: &str) -> Vec<Value> {
 
 /// Any file can be read, judged and shown, and what is shown is only text.
 pub fn manifest(input: &[u8]) {
-    let (context, content) = (context(), Decoded::new(input).content);
-    objects_in(&"f".into(), &content, |object| drop(context.snapshot.absorb(&object.value)));
-    let report = diagnoser(&context).text(&"f".into(), Purpose::Plain, &content);
+    let (snapshot, content) = (super::snapshot(), Decoded::new(input).content);
+    objects_in(&"f".into(), &content, |object| drop(snapshot.absorb(&object.value)));
+    let report = diagnoser(&snapshot).text(&"f".into(), Purpose::Plain, &content);
     let mut shown = Vec::new();
     text::write(&report, true, &mut shown).unwrap();
     let shown = String::from_utf8(shown).unwrap();
@@ -47,9 +41,9 @@ pub fn manifest(input: &[u8]) {
 
 /// The whole fixed file reads as the patched objects, and a second run changes nothing.
 pub fn fix(input: &[u8]) {
-    let (context, agreement) = (context(), Agreement::default());
-    let report = Report::new(context.snapshot.release());
-    let fixer = Fixer::new(diagnoser(&context), &agreement, report);
+    let (snapshot, agreement) = (super::snapshot(), Agreement::default());
+    let report = Report::new(snapshot.release());
+    let fixer = Fixer::new(diagnoser(&snapshot), &agreement, report);
     let rewrite = |text: &str| fixer.rewrite(&"f".into(), "f".as_ref(), Purpose::Plain, text);
     let (fixed, outcomes) = rewrite(&Decoded::new(input).content);
     let expected = outcomes

@@ -22,7 +22,7 @@ use super::survey::readiness::{Survey, Surveyor};
 use super::survey::{Reading, Status, Subject};
 use crate::checks::{self, Danger};
 use crate::cluster::{Lookup, Manifests};
-use crate::exemption::Spec;
+use crate::exemption::{Requester, Spec};
 use crate::input::repository::Purpose;
 use crate::pod::{Workload, WorkloadKind};
 use crate::server::App;
@@ -97,7 +97,7 @@ fn setting(snapshot: &Snapshot, level: Option<Level>) -> Setting<'_> {
         snapshot,
         level: level.map(Standard::from),
         now: Timestamp::UNIX_EPOCH,
-        requester: None,
+        requester: Requester::Controller,
     }
 }
 

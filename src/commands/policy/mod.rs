@@ -32,10 +32,11 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         output::data(|out| write(notice, &[cel::standby_rules()], out))?;
         return Ok(Exit::Fine);
     }
-    let (context, workloads) = args.source.open().await?;
-    ensure!(context.level.is_none(), "the policy reads each namespace's label, so drop --level");
+    let (snapshot, workloads) = args.source.open().await?;
+    let setting = args.source.policy.setting(&snapshot);
+    ensure!(setting.level.is_none(), "the policy reads each namespace's label, so drop --level");
     ensure!(!workloads.reading.lacks_exemptions, "not allowed to list podsecurityexemptions");
-    let mut surveyor = Surveyor::new(context.setting());
+    let mut surveyor = Surveyor::new(setting);
     let reading = workloads.read(|subject| surveyor.add(subject)).await?;
     if !reading.errors.is_empty() {
         // A policy from part of the input could be piped to kubectl, and replace a whole one.
@@ -45,10 +46,10 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let mut survey = surveyor.finish(reading);
     // That no workload was found is no news here.
     survey.reading.warnings.truncate(warned);
-    let export = Export::new(&survey, context.setting());
+    let export = Export::new(&survey, setting);
     let notice = format!(
         "Written by `plimsoll policy` for Kubernetes {}. Apply it with --server-side.",
-        context.snapshot.release()
+        snapshot.release()
     );
     output::data(|out| write(&notice, &export.objects, out))?;
     export.notes.iter().for_each(output::note);

@@ -1,5 +1,6 @@
 //! `plimsoll preview`.
 
+pub mod change;
 pub mod comparison;
 mod formats;
 
@@ -11,10 +12,11 @@ use jiff::Timestamp;
 use super::exit::Exit;
 use super::flags::moment;
 use super::output::{self, TextOrJson};
+use super::setting::Setting;
 use super::survey::Reading;
 use super::survey::source::{self, SurveyArgs};
 use crate::snapshot::Snapshot;
-use comparison::{Overlay, Previewer};
+use comparison::Previewer;
 
 /// Show which workloads a change would have refused or admitted, without making it
 #[derive(clap::Args)]
@@ -41,14 +43,15 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    let (context, mut workloads) = args.source.open().await?;
+    let (snapshot, mut workloads) = args.source.open().await?;
+    let setting = args.source.policy.setting(&snapshot);
     ensure!(!workloads.reading.lacks_exemptions, "not allowed to list podsecurityexemptions");
-    let applied = Snapshot::new(context.snapshot.shared_config(), context.snapshot.release());
+    let applied = Snapshot::new(snapshot.shared_config(), snapshot.release());
     let mut change = Reading::default();
     let files = args.source.open_files(&args.apply, &applied, &mut change)?;
-    let overlay =
-        Overlay { applied: &applied, deleted: &args.delete, at: args.at.unwrap_or(context.now) };
-    let mut previewer = Previewer::new(context.setting(), overlay, &mut workloads.reading)?;
+    let after = change::after(&snapshot, &applied, &args.delete, &mut workloads.reading)?;
+    let then = Setting { snapshot: &after, now: args.at.unwrap_or(setting.now), ..setting };
+    let mut previewer = Previewer::new(setting, then);
     let mut count = applied.namespaces().len() + applied.exemption_names().len();
     files.workloads(&mut change, &mut |subject| {
         count += 1;

@@ -161,8 +161,12 @@ impl Account<'_> {
             }
             let copy = |it: &Proposal| Exemption::new(String::new(), it.exemption.spec.clone());
             let revised = proposals.iter().map(copy).collect::<Result<Vec<_>, _>>()?;
-            let all =
-                rehearsal.setting.snapshot.exemptions().extended(&rehearsal.namespace, revised);
+            let all = rehearsal
+                .setting
+                .snapshot
+                .exemptions()
+                .extended(&rehearsal.namespace, revised)
+                .into();
             Ok(pods.iter().any(|it| !rehearsal.unmet(it, &all).is_empty()))
         };
         if self.brief.wants_pins {

@@ -61,22 +61,23 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let Args { reason, owner, expires, link, max_danger, pin, output_dir, source } = args;
-    let (context, workloads) = source.open().await?;
+    let (snapshot, workloads) = source.open().await?;
+    let setting = source.policy.setting(&snapshot);
     if let Some(expires) = expires {
         ensure!(
-            expires > context.now,
+            expires > setting.now,
             "--expires {expires} has passed, so nothing would be excused"
         );
     }
-    let directory = output_dir.as_ref().map(|path| Directory::open(path, &context.snapshot));
+    let directory = output_dir.as_ref().map(|path| Directory::open(path, &snapshot));
     let directory = directory.transpose()?.unwrap_or_default();
-    let mut surveyor = Surveyor::for_advice(context.setting());
+    let mut surveyor = Surveyor::for_advice(setting);
     let reading = workloads.read(|subject| surveyor.add(subject)).await?;
     let survey = surveyor.finish(reading);
     let paperwork = Spec { reason, owner, link, expires, ..Spec::default() };
     let advice = advise(
         &survey,
-        context.setting(),
+        setting,
         &Brief { paperwork, max_danger, wants_pins: pin, directory: &directory },
     )?;
     let mut exit = Exit::Fine;
@@ -93,7 +94,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
 
     let mut is_refused = false;
     for it in &advice {
-        warn_of_proposals(it, context.setting());
+        warn_of_proposals(it, setting);
         for refusal in refusals(it) {
             is_refused = true;
             output::error(refusal);

@@ -38,13 +38,14 @@ enum Format {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    let (context, workloads) = args.source.open().await?;
+    let (snapshot, workloads) = args.source.open().await?;
+    let setting = args.source.policy.setting(&snapshot);
     // First, so that a missing CRD does not cost a whole scan.
     let published = match workloads.inventory().filter(|_| args.publish) {
         Some(inventory) => Some(Published::find(inventory.clone(), &args.source.namespace).await?),
         None => None,
     };
-    let mut surveyor = Surveyor::new(context.setting());
+    let mut surveyor = Surveyor::new(setting);
     let reading = workloads.read(|subject| surveyor.add(subject)).await?;
     let survey = surveyor.finish(reading);
     if let Some(published) = published {

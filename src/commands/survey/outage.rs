@@ -4,7 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::rehearsal::Rehearsal;
-use crate::evaluation::{Evaluation, Patching};
+use crate::context::Stage;
+use crate::evaluation::Evaluation;
 use crate::exemption::{Exemption, Exemptions};
 use crate::pod::Workload;
 
@@ -48,7 +49,7 @@ impl Wait {
                 .flat_map(|it| Exemption::new(it.name.clone(), it.spec.clone()))
                 .map(Arc::new)
                 .collect();
-            if !is_refused(&rehearsal.evaluate(workload, Patching::Off, &kept)) {
+            if !is_refused(&rehearsal.evaluate(workload, Stage::Final, &kept.into())) {
                 missed.clear();
             }
         }

@@ -2,12 +2,14 @@
 //! another. Exemptions change what is patched, so what a pod needs is found by trial.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use super::need::{LONGEST_LIST, Need, entries};
 use crate::checks::baseline::host_path_volumes;
 use crate::checks::{Control, Values};
 use crate::commands::setting::Setting;
-use crate::evaluation::{Evaluation, Occasion, Patching, evaluate};
+use crate::context::{Context, Stage};
+use crate::evaluation::{Evaluation, evaluate};
 use crate::exemption::spec::{Allow, Match};
 use crate::exemption::{Exemption, Exemptions, Spec};
 use crate::pod::{Platform, Topology, Unreadable, Workload, WorkloadKind};
@@ -19,19 +21,15 @@ const MOST_TRIALS: usize = 128;
 pub struct Rehearsal<'a> {
     pub setting: Setting<'a>,
     /// Managed at the target level. It has no floor, unless one is being tried.
-    pub namespace: Namespace,
+    pub namespace: Arc<Namespace>,
     release: Release,
 }
 
 impl<'a> Rehearsal<'a> {
     pub fn new(setting: Setting<'a>, namespace: &str) -> Self {
-        let today = setting.snapshot.namespace_or_default(namespace);
-        let target = today.with_level(setting.level);
-        Self {
-            setting,
-            namespace: target.enforcing(target.enforced()),
-            release: setting.snapshot.release(),
-        }
+        let target = setting.context(namespace).namespace;
+        let namespace = target.enforcing(target.enforced()).into();
+        Self { setting, namespace, release: setting.snapshot.release() }
     }
 
     pub fn target(&self) -> Standard {
@@ -47,7 +45,7 @@ impl<'a> Rehearsal<'a> {
     pub fn at_version(&self, minor: i64) -> Self {
         let standard = Standard { version: Version::Minor(minor), ..self.target() };
         Self {
-            namespace: self.namespace.enforcing(standard),
+            namespace: self.namespace.enforcing(standard).into(),
             release: self.release.max(Release(minor)),
             ..*self
         }
@@ -55,24 +53,28 @@ impl<'a> Rehearsal<'a> {
 
     /// The same, behind an upstream label.
     pub fn with_floor(&self, floor: Option<Standard>) -> Self {
-        Self { namespace: Namespace { floor, ..self.namespace.clone() }, ..*self }
+        Self { namespace: Namespace { floor, ..(*self.namespace).clone() }.into(), ..*self }
     }
 
     pub fn evaluate<'e>(
         &'e self,
         workload: &Workload<'e>,
-        patching: Patching,
-        exemptions: &'e Exemptions,
+        stage: Stage,
+        exemptions: &Arc<Exemptions>,
     ) -> Evaluation<'e> {
-        let Setting { snapshot, now, requester, .. } = self.setting;
-        let mut judge = snapshot.judge(&self.namespace, exemptions, now);
-        judge.release = self.release;
-        evaluate(workload.clone(), Occasion::Create, patching, judge.asked_by(requester))
+        let context = Context {
+            namespace: self.namespace.clone(),
+            exemptions: exemptions.clone(),
+            release: self.release,
+            stage,
+            ..self.setting.today(&self.namespace.name)
+        };
+        evaluate(workload.clone(), context)
     }
 
     /// What the workload's pods still need after their patches, in order.
-    pub fn unmet(&self, workload: &Workload, exemptions: &Exemptions) -> Vec<Need> {
-        let evaluation = self.evaluate(workload, Patching::On, exemptions);
+    pub fn unmet(&self, workload: &Workload, exemptions: &Arc<Exemptions>) -> Vec<Need> {
+        let evaluation = self.evaluate(workload, Stage::Sent, exemptions);
         let needs = evaluation.verdicts().flat_map(|it| Need::of(it.pod, &it.enforce.open));
         let mut needs: Vec<Need> = needs.collect();
         needs.sort_unstable();
@@ -95,7 +97,7 @@ impl<'a> Rehearsal<'a> {
         &self,
         account: &str,
         needs: impl IntoIterator<Item = &'n Need>,
-    ) -> Result<Exemptions, Unreadable> {
+    ) -> Result<Arc<Exemptions>, Unreadable> {
         let spec = |allow: &[Allow]| Spec {
             reason: "rehearsal".into(),
             owner: "plimsoll".into(),
@@ -106,7 +108,7 @@ impl<'a> Rehearsal<'a> {
         let entries = entries(&coarsened(needs));
         let trials = entries.chunks(LONGEST_LIST).map(|it| Exemption::new(String::new(), spec(it)));
         let existing = self.setting.snapshot.exemptions();
-        Ok(existing.extended(&self.namespace, trials.collect::<Result<Vec<_>, _>>()?))
+        Ok(existing.extended(&self.namespace, trials.collect::<Result<Vec<_>, _>>()?).into())
     }
 
     /// Needs that are enough for all these pods of one service account, with none to spare.

@@ -7,7 +7,7 @@ use super::need::Need;
 use super::rehearsal::Rehearsal;
 use super::tally::unite;
 use crate::checks::Danger;
-use crate::evaluation::Patching;
+use crate::context::Stage;
 use crate::pod::{Platform, Scope, Workload};
 use crate::standard::Level;
 
@@ -145,7 +145,7 @@ impl Remedies {
 /// an inline volume such as NFS would not start.
 fn suits_user_namespace(workload: &Workload, needs: &[Need], rehearsal: &Rehearsal) -> bool {
     let (pod, exemptions) = (&workload.pod, rehearsal.setting.snapshot.exemptions());
-    let evaluation = rehearsal.evaluate(workload, Patching::Off, &exemptions);
+    let evaluation = rehearsal.evaluate(workload, Stage::Final, &exemptions);
     let is_plain = |need: &Need| {
         need.risk().danger == Danger::Container && need.control != "restrictedVolumes"
     };

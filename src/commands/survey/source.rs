@@ -14,7 +14,7 @@ use crate::cluster::inventory::Inventory;
 use crate::commands::exit::Exit;
 use crate::commands::inputs::{self, RepositoryArgs};
 use crate::commands::output;
-use crate::commands::setting::{Context, PolicyArgs};
+use crate::commands::setting::PolicyArgs;
 use crate::snapshot::Snapshot;
 
 #[derive(clap::Args)]
@@ -29,7 +29,7 @@ pub struct SurveyArgs {
     pub namespace: Vec<String>,
 
     #[command(flatten)]
-    policy: PolicyArgs,
+    pub policy: PolicyArgs,
 
     #[command(flatten)]
     repository: RepositoryArgs,
@@ -77,8 +77,8 @@ enum Reader {
 
 impl SurveyArgs {
     /// Reads all that verdicts depend on, and no workload yet.
-    pub async fn open(&self) -> anyhow::Result<(Context, Workloads)> {
-        let (mut context, mut reading) = (Context::new(&self.policy)?, Reading::default());
+    pub async fn open(&self) -> anyhow::Result<(Snapshot, Workloads)> {
+        let (mut snapshot, mut reading) = (self.policy.snapshot()?, Reading::default());
         let (reader, progress) = if self.paths.is_empty() {
             let inventory = self.cluster.connect().await.inspect_err(|_| {
                 output::note("with no PATH, the cluster is read");
@@ -87,7 +87,7 @@ impl SurveyArgs {
                 output::warning(warning);
             }
             let progress = spinner().with_message("the cluster");
-            let snapshot = &mut context.snapshot;
+            let snapshot = &mut snapshot;
             snapshot.set_release(self.policy.kube_version.unwrap_or(inventory.release));
             from_cluster::find_installation(&inventory, snapshot, &mut reading).await?;
             if self.policy.config.is_none() {
@@ -105,10 +105,10 @@ impl SurveyArgs {
                 self.namespace.len() <= 1,
                 "with PATHs, --namespace is that of objects that name none, so give only one"
             );
-            let reader = self.open_files(&self.paths, &context.snapshot, &mut reading)?;
+            let reader = self.open_files(&self.paths, &snapshot, &mut reading)?;
             (Reader::Files(Box::new(reader)), spinner().with_message("manifests"))
         };
-        Ok((context, Workloads { reader, reading, progress, is_strict: self.repository.strict }))
+        Ok((snapshot, Workloads { reader, reading, progress, is_strict: self.repository.strict }))
     }
 
     /// Fills the snapshot from `paths`.

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::cell::LazyCell;
+use std::sync::Arc;
 
 use serde::Serialize;
 
@@ -14,7 +15,8 @@ use super::remedy::Remedies;
 use super::tally::{Merge, unite};
 use crate::checks::{Danger, Severity};
 use crate::commands::setting::Setting;
-use crate::evaluation::{Evaluation, Patching};
+use crate::context::Stage;
+use crate::evaluation::Evaluation;
 use crate::exemption::{Exemptions, Pinning};
 use crate::patch::PatchKind;
 use crate::pod::{Workload, WorkloadKind};
@@ -120,7 +122,7 @@ impl Summary {
         let floor = snapshot.namespace_or_default(subject.namespace).floor;
         // Who asks about another level is about to set both labels.
         let today = rehearsal.with_floor(floor.filter(|_| level.is_none()));
-        let patched = today.evaluate(&workload, Patching::On, &existing);
+        let patched = today.evaluate(&workload, Stage::Sent, &existing);
         let mut summary = Self::read(&patched);
         let mut granted = None;
         if summary.shadowed || summary.violation.is_some() {
@@ -133,7 +135,7 @@ impl Summary {
             summary.upcoming = upcoming(&workload, rehearsal, &existing);
         }
 
-        let unpatched = today.evaluate(&workload, Patching::Off, &existing);
+        let unpatched = today.evaluate(&workload, Stage::Final, &existing);
         summary.floor = unpatched.verdict().strictest_floor();
         // A live pod may pass only because it has been patched already.
         let hardening = subject.earlier_patches().filter(|it| HARDENING.contains(it));
@@ -144,7 +146,7 @@ impl Summary {
         summary.outgrows_floor = floor.is_some_and(|it| summary.floor < it.level) && {
             let (floored, exemptions) =
                 (rehearsal.with_floor(floor), granted.as_ref().unwrap_or(&existing));
-            !floored.evaluate(&workload, Patching::On, exemptions).is_allowed()
+            !floored.evaluate(&workload, Stage::Sent, exemptions).is_allowed()
         };
         let levels = [Some(today.target()), today.namespace.floor];
         hardening.retain(|_| levels.iter().flatten().any(|it| it.level == Level::Restricted));
@@ -226,13 +228,13 @@ impl Summary {
     }
 
     /// Finds the needs of a refused pod, and says what happens to it once they are met.
-    fn narrow(&mut self, workload: &Workload, rehearsal: &Rehearsal) -> Option<Exemptions> {
+    fn narrow(&mut self, workload: &Workload, rehearsal: &Rehearsal) -> Option<Arc<Exemptions>> {
         let account = workload.pod.service_account();
         let solved = rehearsal.solve(account, std::slice::from_ref(workload));
         let granted = match solved.and_then(|it| Ok((rehearsal.granting(account, &it)?, it))) {
             Ok((_, needs)) if needs.is_empty() => None,
             Ok((exemptions, needs)) => {
-                let then = Self::read(&rehearsal.evaluate(workload, Patching::On, &exemptions));
+                let then = Self::read(&rehearsal.evaluate(workload, Stage::Sent, &exemptions));
                 (self.patches, self.errors, self.warnings) =
                     (then.patches, then.errors, then.warnings);
                 self.needs = needs;
@@ -272,7 +274,7 @@ impl Summary {
 fn upcoming(
     workload: &Workload,
     rehearsal: &Rehearsal,
-    exemptions: &Exemptions,
+    exemptions: &Arc<Exemptions>,
 ) -> Vec<(i64, Need)> {
     let unmet_at = |minor| rehearsal.at_version(minor).unmet(workload, exemptions);
     let newer = rehearsal.version() + 1..=Release::NEWEST.0;

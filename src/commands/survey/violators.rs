@@ -7,7 +7,8 @@ use super::Subject;
 use super::subject::Life;
 use super::tally::unite;
 use crate::commands::setting::Setting;
-use crate::evaluation::{Occasion, Patching, evaluate};
+use crate::context::{Context, Occasion};
+use crate::evaluation::evaluate;
 
 const MOST_NAMED: usize = 10;
 
@@ -27,15 +28,10 @@ impl Violators {
         if !is_live || !setting.snapshot.namespace_or_default(subject.namespace).managed {
             return None;
         }
-        let controls = setting.judging(subject.namespace, |judge| {
-            let evaluation =
-                evaluate(subject.as_running(), Occasion::Running, Patching::Off, judge);
-            let verdict = evaluation.verdict();
-            // Who created it, or debugged it, is no longer known.
-            let matcher = verdict.judge.matcher(verdict.pod).for_any_requester();
-            let open = matcher.excuse(verdict.enforce.open).open;
-            Vec::from_iter(BTreeSet::from_iter(open.iter().map(|it| it.control.name)))
-        });
+        let context = Context { occasion: Occasion::Running, ..setting.context(subject.namespace) };
+        let evaluation = evaluate(subject.as_running(), context);
+        let open = evaluation.verdict().enforce.open;
+        let controls = Vec::from_iter(BTreeSet::from_iter(open.iter().map(|it| it.control.name)));
         (!controls.is_empty()).then(|| Self {
             count: 1,
             names: vec![subject.identity().name],
