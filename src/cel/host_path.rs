@@ -4,7 +4,7 @@
 //! `posix1/var/log/`. The style is `windows` for any path of a Windows pod, `drive` for a path such
 //! as `C:\logs` of another pod, and else `posix`. A path lies below another if it starts with it.
 
-use crate::exemption::value::is_windows_path;
+use crate::exemption::spec::value::is_windows_path;
 
 /// No exemption names a path half as long, and splitting a longer one costs time.
 const LONGEST: usize = 512;

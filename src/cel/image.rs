@@ -1,6 +1,6 @@
 //! An entry's `images` as one regular expression.
 
-use crate::exemption::image::split;
+use crate::exemption::spec::image::split;
 
 /// As in the webhook, no `*` reaches from the registry into the path, or from there into the tag.
 pub fn regex(images: &[String]) -> String {

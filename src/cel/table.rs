@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 
 use super::{host_path, image};
 use crate::checks::Values;
+use crate::exemption::spec::value::ports;
 use crate::exemption::spec::{Allow, Expression, Match, Operator, Selector, Spec};
-use crate::exemption::value::ports;
 use crate::exemption::{Entry, Exemption};
 use crate::standard::Release;
 

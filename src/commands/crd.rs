@@ -2,7 +2,7 @@
 
 use super::exit::Exit;
 use super::output;
-use crate::exemption::crd;
+use crate::exemption::spec::crd::crd;
 
 /// Print the CustomResourceDefinition of PodSecurityExemption
 #[derive(clap::Args)]

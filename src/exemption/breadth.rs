@@ -2,8 +2,8 @@
 
 use jiff::Timestamp;
 
-use super::spec::{Allow, Match, Selector};
-use super::{Entry, Exemption, image, value};
+use super::spec::{Allow, Match, Selector, image, value};
+use super::{Entry, Exemption};
 use crate::checks::{Danger, Risk, Values};
 
 impl Exemption {

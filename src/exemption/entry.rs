@@ -1,7 +1,7 @@
 //! One `allow` entry, held against a finding and its value.
 
 use super::spec::Allow;
-use super::value::Given;
+use super::spec::value::Given;
 use crate::checks::{Control, Finding, Severity};
 
 #[derive(Clone, Copy)]

@@ -1,38 +1,26 @@
 //! Narrow exemptions: which findings they excuse, and why one nearly did.
 
+mod breaches;
 mod breadth;
-mod crd;
 mod entry;
-mod fit;
-mod glob;
-pub mod image;
-mod index;
-pub mod limits;
-mod matcher;
-mod miss;
-mod paperwork;
-mod pin;
-mod pinning;
-mod program;
-mod reliance;
+mod matching;
+mod pins;
+mod requester;
 mod shadow;
 pub mod spec;
-mod spelling;
-mod validate;
-pub mod value;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use serde_json::Value;
 
-pub use crd::crd;
 pub use entry::Entry;
-pub use index::Exemptions;
-pub use matcher::{Grant, Matcher, Requester, Ruling, distinct};
-pub use pinning::Pinning;
+pub use matching::index::Exemptions;
+pub use matching::matcher::{Grant, Matcher, Ruling, distinct};
+pub use pins::pinning::Pinning;
+pub use requester::Requester;
 pub use shadow::Shadow;
 pub use spec::Spec;
-pub use value::can_name;
+pub use spec::value::can_name;
 
 use crate::checks::Control;
 use crate::pod::{Unreadable, is_dns_subdomain};
@@ -81,7 +69,7 @@ impl Exemption {
     }
 
     pub fn new(name: String, spec: Spec) -> Result<Self, Unreadable> {
-        let controls = validate::validate(&spec)?;
+        let controls = spec::validate::validate(&spec)?;
         Ok(Self { name, uid: String::new(), spec, controls })
     }
 

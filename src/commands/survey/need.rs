@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::checks::{Control, Finding, Recipients, Risk, Values};
-use crate::exemption::spec::Allow;
-use crate::exemption::{can_name, limits};
+use crate::exemption::can_name;
+use crate::exemption::spec::{Allow, limits};
 use crate::pod::Pod;
 
 /// The CRD's limit on the values of an entry, and on the entries of an exemption.

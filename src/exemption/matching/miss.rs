@@ -7,8 +7,9 @@ use jiff::Timestamp;
 
 use super::fit::Siblings;
 use super::matcher::Entries;
-use super::pin::Departure;
-use super::{Entry, Exemption, Matcher, Requester, Ruling, spelling};
+use super::spelling;
+use crate::exemption::pins::departure::Departure;
+use crate::exemption::{Entry, Exemption, Matcher, Requester, Ruling};
 use crate::standard::GoQuoted;
 
 const MOST_SHOWN: usize = 3;

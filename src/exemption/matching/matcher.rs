@@ -10,33 +10,11 @@ use jiff::Timestamp;
 
 use super::fit::{Fit, Siblings};
 use super::miss::Miss;
-use super::{Entry, Exemption, Exemptions, is_listed};
 use crate::checks::{self, Control, Finding};
-use crate::pod::{ContainerRef, Pod, Text};
+use crate::exemption::Requester;
+use crate::exemption::{Entry, Exemption, Exemptions, is_listed};
+use crate::pod::{ContainerRef, Pod};
 use crate::standard::Namespace;
-
-/// Who sends a pod, which matters to exemptions for `users` and `groups`.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Requester<'a> {
-    User {
-        name: &'a str,
-        groups: &'a [Text<'a>],
-    },
-    /// A controller will create the pod, so no person's exemption is for it.
-    Controller,
-    /// The pod runs, so whoever created or debugged it was let in.
-    Forgotten,
-}
-
-impl<'a> Requester<'a> {
-    /// Empty unless it is a user.
-    pub fn name(self) -> &'a str {
-        match self {
-            Self::User { name, .. } => name,
-            _ => "",
-        }
-    }
-}
 
 /// Findings, divided by whether an exemption excuses them.
 #[derive(Clone, Default)]
@@ -67,18 +45,18 @@ pub fn distinct(mut exemptions: Vec<&Exemption>) -> Vec<&Exemption> {
 pub type Grant<'a> = (&'a str, usize, Option<&'a str>);
 
 pub struct Matcher<'a> {
-    pub(super) pod: &'a Pod<'a>,
-    pub(super) namespace: &'a Namespace,
-    pub(super) exemptions: &'a Exemptions,
-    pub(super) now: Timestamp,
-    pub(super) requester: Requester<'a>,
+    pub(in crate::exemption) pod: &'a Pod<'a>,
+    pub(in crate::exemption) namespace: &'a Namespace,
+    pub(in crate::exemption) exemptions: &'a Exemptions,
+    pub(in crate::exemption) now: Timestamp,
+    pub(in crate::exemption) requester: Requester<'a>,
     is_update: bool,
-    pub(super) fit: Fit<'a>,
+    pub(in crate::exemption) fit: Fit<'a>,
     labels: OnceCell<HashMap<&'a str, &'a str>>,
 }
 
 /// The entries of some exemptions by their control, each after its exemption's position.
-pub(super) struct Entries<'a>(Vec<(usize, usize, Entry<'a>)>);
+pub(in crate::exemption) struct Entries<'a>(Vec<(usize, usize, Entry<'a>)>);
 
 impl<'a> Entries<'a> {
     pub fn of(exemptions: &[&'a Exemption]) -> Self {
@@ -147,7 +125,7 @@ impl<'a> Matcher<'a> {
     }
 
     /// For each finding, the first of the exemptions that allows it.
-    pub(super) fn excuses(
+    pub(in crate::exemption) fn excuses(
         &self,
         siblings: &Siblings,
         exemptions: &[&'a Exemption],
@@ -222,7 +200,10 @@ impl<'a> Matcher<'a> {
     }
 
     /// Why an exemption of the pod's namespace is not in force for it.
-    pub(super) fn misses(&self, exemption: &Exemption) -> impl Iterator<Item = Miss<'a>> + use<'a> {
+    pub(in crate::exemption) fn misses(
+        &self,
+        exemption: &Exemption,
+    ) -> impl Iterator<Item = Miss<'a>> + use<'a> {
         let (scope, account) = (&exemption.spec.scope, self.pod.service_account());
         let label = |key: &str| {
             let pairs = self.pod.metadata.iter().flat_map(|it| it.labels.pairs());

@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::pin::{Attachment, Volumes};
+use super::departure::{Attachment, Volumes};
 use super::program::Program;
-use super::spec::{Pin, PinnedMount};
-use super::{glob, image};
+use crate::exemption::spec::{Pin, PinnedMount, glob, image};
 use crate::pod::{Pod, Text};
 
 /// Variables that make a loader, a shell or an interpreter run other code.

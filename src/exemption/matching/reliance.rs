@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use super::fit::Siblings;
 use super::matcher::Entries;
 use super::miss::Miss;
-use super::{Entry, Exemption, Matcher, image};
 use crate::checks::Finding;
+use crate::exemption::spec::image;
+use crate::exemption::{Entry, Exemption, Matcher};
 use crate::pod::ContainerRef;
 
 /// The names of exemptions that each allow the same finding, so that the right to one is enough.

@@ -1,7 +1,6 @@
 //! Why an exemption cannot work. The CRD's schema repeats most of this, for when plimsoll is down.
 
-use super::spec::{Allow, Match, Operator, Pin, PinnedMount, Selector, Spec};
-use super::{image, limits, value};
+use super::{Allow, Match, Operator, Pin, PinnedMount, Selector, Spec, image, limits, value};
 use crate::checks::{Control, Values};
 use crate::pod::{
     Unreadable, Volume, is_dns_label, is_dns_subdomain, is_label_key, is_label_value,

@@ -3,6 +3,13 @@
 //! Unknown keys are errors. A key that this release does not know may narrow the exemption, so
 //! ignoring it could grant more than its author meant.
 
+pub mod crd;
+pub mod glob;
+pub mod image;
+pub mod limits;
+pub mod validate;
+pub mod value;
+
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;

@@ -1,7 +1,8 @@
 //! Images and capabilities compare as written. This finds those that differ in nothing else.
 
-use super::{Entry, Exemption, image};
 use crate::checks::baseline::capabilities;
+use crate::exemption::spec::image;
+use crate::exemption::{Entry, Exemption};
 
 impl Exemption {
     /// The field of each capability that is not spelt as pods spell it, and a warning about it.
@@ -24,7 +25,7 @@ impl Exemption {
 }
 
 /// The entry's value that is the same capability as `given`.
-pub(super) fn of_capability<'a>(entry: Entry<'a>, given: &str) -> Option<&'a str> {
+pub(in crate::exemption) fn of_capability<'a>(entry: Entry<'a>, given: &str) -> Option<&'a str> {
     let values = entry.allow.values.as_ref().filter(|_| entry.control == &capabilities::CONTROL)?;
     values.iter().map(String::as_str).find(|it| bare(it).eq_ignore_ascii_case(bare(given)))
 }
@@ -37,7 +38,7 @@ fn bare(capability: &str) -> &str {
 }
 
 /// Whether they would match if both were written in full, as Docker and containerd complete them.
-pub(super) fn is_same_image(allowed: &str, image: &str) -> bool {
+pub(in crate::exemption) fn is_same_image(allowed: &str, image: &str) -> bool {
     let tag = if image::split(image).1.is_empty() { ":latest" } else { "" };
     image::matches(&in_full(allowed), &(in_full(image) + tag))
 }

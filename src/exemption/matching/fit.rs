@@ -5,12 +5,12 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{HashMap, HashSet};
 
 use super::miss::Miss;
-use super::pin::Volumes;
-use super::program::Program;
-use super::spec::{Allow, Pin};
-use super::value::Given;
-use super::{Entry, Exemption, image, is_listed};
 use crate::checks::{Finding, Recipients, Values};
+use crate::exemption::pins::departure::Volumes;
+use crate::exemption::pins::program::Program;
+use crate::exemption::spec::value::Given;
+use crate::exemption::spec::{Allow, Pin, image};
+use crate::exemption::{Entry, Exemption, is_listed};
 use crate::pod::{Container, ContainerKind, ContainerRef, Pod};
 
 /// The steps that one matching may take, each about one comparison of short texts. That is enough

@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use super::glob;
 use super::program::{Program, Variable};
-use super::spec::{Pin, PinnedMount};
+use crate::exemption::spec::{Pin, PinnedMount, glob};
 use crate::pod::{Container, Pod, Text, Volume};
 use crate::standard::GoQuoted;
 
@@ -74,7 +73,7 @@ impl<'p> Volumes<'p> {
 }
 
 impl Pin {
-    pub(super) fn is_for(&self, container: &Container) -> bool {
+    pub(in crate::exemption) fn is_for(&self, container: &Container) -> bool {
         self.container.as_ref().is_none_or(|name| container.name == &**name)
     }
 
@@ -118,7 +117,11 @@ impl Pin {
     }
 
     /// How many comparisons [`Self::departure`] makes at most.
-    pub(super) fn comparisons(&self, container: &Container, program: &Program) -> usize {
+    pub(in crate::exemption) fn comparisons(
+        &self,
+        container: &Container,
+        program: &Program,
+    ) -> usize {
         let attachments = container.mounts.len() + container.devices.len();
         program.size / 16
             + program.env.len() * items(&self.env).len()

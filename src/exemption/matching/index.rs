@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{Exemption, image};
+use crate::exemption::Exemption;
+use crate::exemption::spec::image;
 use crate::pod::Pod;
 use crate::standard::Namespace;
 
@@ -83,7 +84,11 @@ impl Exemptions {
     }
 
     /// As [`Self::in_namespace`], less some whose pins are for none of the pod's images.
-    pub(super) fn for_pod(&self, namespace: &Namespace, pod: &Pod) -> Vec<&Exemption> {
+    pub(in crate::exemption) fn for_pod(
+        &self,
+        namespace: &Namespace,
+        pod: &Pod,
+    ) -> Vec<&Exemption> {
         let mut positions = Vec::new();
         let repositories = std::cell::LazyCell::new(|| {
             pod.containers().map(|(_, it)| image::split(&it.image).0).collect::<HashSet<_>>()
