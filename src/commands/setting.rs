@@ -18,7 +18,7 @@ use crate::standard::{Level, Release, Standard};
 
 #[derive(clap::Args)]
 pub struct PolicyArgs {
-    /// Context at this level, such as baseline or restricted:v1.34, whatever the labels say
+    /// Judge at this level, such as baseline or restricted:v1.34, whatever the labels say
     /// [default: the namespace's, else restricted]
     #[arg(long, value_name = "LEVEL[:VERSION]")]
     pub level: Option<Standard>,
@@ -33,16 +33,16 @@ pub struct PolicyArgs {
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
 
-    /// Context expiry at this date or RFC 3339 time [default: the present]
+    /// Judge expiry at this date or RFC 3339 time [default: the present]
     #[arg(long, value_name = "TIMESTAMP", value_parser = moment)]
     pub now: Option<Timestamp>,
 
-    /// Context bare pods as if this user sent them, for exemptions with `users`. It does not change
+    /// Judge bare pods as if this user sent them, for exemptions with `users`. It does not change
     /// who reads a cluster
     #[arg(long = "as", value_name = "USER")]
     user: Option<String>,
 
-    /// Context bare pods as if a member of this group sent them, for exemptions with `groups`; repeatable
+    /// Judge bare pods as if a member of this group sent them, for exemptions with `groups`; repeatable
     #[arg(long = "as-group", id = "as_group", value_name = "GROUP", value_parser = text)]
     groups: Vec<Text<'static>>,
 }
