@@ -1,4 +1,4 @@
-# The chart's render with standby on. Do not edit: run `make deploy`.
+# The chart's render. Do not edit: run `make deploy`.
 ---
 # Source: plimsoll/templates/poddisruptionbudget.yaml
 apiVersion: policy/v1
@@ -732,7 +732,7 @@ rules:
     verbs: [get, list, watch, patch]
 ---
 # Source: plimsoll/templates/rbac.yaml
-# Bind this to whoever may exec or attach into the pods that rely on pinned or personal exemptions.
+# Bind this to whoever may exec or attach into every guarded pod, even while plimsoll is down.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -1208,7 +1208,9 @@ webhooks:
         request.operation == 'CREATE' ? dyn(object.metadata).?selfLink.orValue('') == 'plimsoll.dev/marked' : (
         request.resource.resource != 'pods' || request.operation == 'CREATE' || has(request.subResource) ||
         object.spec.containers.map(c, c.image) != oldObject.spec.containers.map(c, c.image) ||
-        object.spec.?initContainers.orValue([]).map(c, c.image) != oldObject.spec.?initContainers.orValue([]).map(c, c.image))
+        object.spec.?initContainers.orValue([]).map(c, c.image) != oldObject.spec.?initContainers.orValue([]).map(c, c.image) ||
+        object.spec.?tolerations.orValue([]).filter(t, t.?key.orValue('') in ['', 'node-role.kubernetes.io/control-plane']) !=
+        oldObject.spec.?tolerations.orValue([]).filter(t, t.?key.orValue('') in ['', 'node-role.kubernetes.io/control-plane']))
 - name: workloads.plimsoll.dev
   admissionReviewVersions: [v1]
   clientConfig:
@@ -1303,7 +1305,9 @@ webhooks:
       expression: |-
         request.resource.resource != 'pods' || request.operation == 'CREATE' || has(request.subResource) ||
         object.spec.containers.map(c, c.image) != oldObject.spec.containers.map(c, c.image) ||
-        object.spec.?initContainers.orValue([]).map(c, c.image) != oldObject.spec.?initContainers.orValue([]).map(c, c.image)
+        object.spec.?initContainers.orValue([]).map(c, c.image) != oldObject.spec.?initContainers.orValue([]).map(c, c.image) ||
+        object.spec.?tolerations.orValue([]).filter(t, t.?key.orValue('') in ['', 'node-role.kubernetes.io/control-plane']) !=
+        oldObject.spec.?tolerations.orValue([]).filter(t, t.?key.orValue('') in ['', 'node-role.kubernetes.io/control-plane'])
 - name: workloads.custom.plimsoll.dev
   admissionReviewVersions: [v1]
   clientConfig:
@@ -1517,6 +1521,38 @@ webhooks:
       namespace: "plimsoll"
       path: /validate
       port: 443
+  failurePolicy: Fail
+  matchPolicy: Equivalent
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+  rules:
+    - apiGroups: [""]
+      apiVersions: [v1]
+      resources: [pods/attach, pods/exec]
+      operations: [CONNECT]
+      scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values: ["kube-system","plimsoll"]
+      - key: plimsoll.dev/enforce
+        operator: Exists
+      - key: pod-security.kubernetes.io/enforce
+        operator: NotIn
+        values: [baseline, restricted]
+  matchConditions:
+    - name: may-not-enter-all
+      expression: |-
+        !authorizer.group('plimsoll.dev').resource('podsecurityexemptions').check('enter').allowed()
+- name: enter.trusted.plimsoll.dev
+  admissionReviewVersions: [v1]
+  clientConfig:
+    service:
+      name: plimsoll
+      namespace: "plimsoll"
+      path: /validate
+      port: 443
   failurePolicy: Ignore
   matchPolicy: Equivalent
   sideEffects: NoneOnDryRun
@@ -1534,6 +1570,41 @@ webhooks:
         values: ["kube-system","plimsoll"]
       - key: plimsoll.dev/enforce
         operator: Exists
+      - key: pod-security.kubernetes.io/enforce
+        operator: NotIn
+        values: [baseline, restricted]
+  matchConditions:
+    - name: may-enter-all
+      expression: |-
+        authorizer.group('plimsoll.dev').resource('podsecurityexemptions').check('enter').allowed()
+- name: enter.floor.plimsoll.dev
+  admissionReviewVersions: [v1]
+  clientConfig:
+    service:
+      name: plimsoll
+      namespace: "plimsoll"
+      path: /validate
+      port: 443
+  failurePolicy: Ignore
+  matchPolicy: Equivalent
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+  rules:
+    - apiGroups: [""]
+      apiVersions: [v1]
+      resources: [pods/attach, pods/exec]
+      operations: [CONNECT]
+      scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values: ["kube-system","plimsoll"]
+      - key: plimsoll.dev/enforce
+        operator: Exists
+      - key: pod-security.kubernetes.io/enforce
+        operator: In
+        values: [baseline, restricted]
 - name: tokens.plimsoll.dev
   admissionReviewVersions: [v1]
   clientConfig:

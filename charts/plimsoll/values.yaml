@@ -40,14 +40,15 @@ failOpenNamespaces: []
 
 standby:
   # Adds an admission policy with which the API server judges new pods while plimsoll is down, so
-  # that good ones need not wait (docs/standby.md). Turn it on while plimsoll is up.
-  enabled: false
+  # that good ones need not wait (docs/standby.md). If it was off, turn it on while plimsoll is up.
+  enabled: true
 
 webhooks:
   # How long the API server waits for an answer, from 1 to 5.
   timeoutSeconds: 5
-  # Whether exec and attach are refused while plimsoll is down, for every pod of a namespace that
-  # opted in. Otherwise they go on unguarded.
+  # While plimsoll is down, exec and attach are refused in a namespace that opted in and whose label
+  # pod-security.kubernetes.io/enforce is neither baseline nor restricted, except to callers who hold
+  # the verb `enter` on all exemptions. This refuses them to everybody, whatever that label says.
   enterFailsClosed: false
   # Annotations for both webhook configurations.
   annotations: {}
@@ -164,7 +165,7 @@ fullnameOverride: ""
 crds:
   # Installs the PodSecurityExemption CRD, and updates it on upgrade.
   enabled: true
-  # Leaves the CRD, and so every exemption, in place on uninstall.
+  # Has Helm, Flux and Argo CD leave the CRD, and so every exemption, in place on uninstall.
   keep: true
 
 audit:

@@ -10,7 +10,6 @@ config:
     mode: enforce
     agents: ["system:serviceaccount:agents:csi"]
     restrictAudiences: true
-standby: {enabled: true}
 failOpenNamespaces: [cni]
 tls:
   source: certManager

@@ -66,6 +66,11 @@ fn values_that_cannot_work_are_refused_by_name() {
         ("image: {digest: abc}", "digest"),
         ("config: {manages: all}", "manages"),
         ("config: {defaults: {enforce: strict}}", "enforce"),
+        ("config: {hardened: {controls: [readOnlyRoot]}}", "readOnlyRootFilesystem"),
+        ("config: {hardened: {controls: []}}", "no controls and no registries"),
+        ("config: {hardened: {controls: [], registries: []}}", "no controls and no registries"),
+        ("config: {hardened: {registries: ['https://example.com/*']}}", "can match no image"),
+        ("config: {hardened: {registries: [example.com/]}}", "can match no image"),
         ("config: {tokens: {mode: on}}", "mode"),
         ("config: {tokens: {agents: [csi]}}", "agents"),
         ("failOpenNamespaces: ['cni-*']", "failOpenNamespaces"),
@@ -248,15 +253,14 @@ fn rights_follow_the_configuration() {
 }
 
 #[test]
-fn entering_a_pod_waits_for_plimsoll_only_if_asked() {
-    for (is_closed, policy) in [(false, "Ignore"), (true, "Fail")] {
-        let values =
-            format!("{{failOpenNamespaces: [cni], webhooks: {{enterFailsClosed: {is_closed}}}}}");
-        let release = Release::with(&values);
-        let webhooks = items(&release.only("ValidatingWebhookConfiguration")["webhooks"]).iter();
-        let entering = webhooks.filter(|it| it["rules"][0]["operations"][0] == "CONNECT");
-        assert_eq!(Vec::from_iter(entering.map(|it| &it["failurePolicy"])), [policy, "Ignore"]);
+fn the_level_hardened_is_configured_only_if_asked() {
+    for values in ["", "config: {hardened: null}", "config: {hardened: {}}"] {
+        assert!(!config_file(&Release::with(values)).contains("hardened"), "{values}");
     }
+    let hardened = json!({"controls": [], "registries": ["registry.example.com:5000/*"]});
+    let release = Release::with(&json!({"config": {"hardened": hardened}}).to_string());
+    let config: Value = serde_saphyr::from_str(config_file(&release)).unwrap();
+    assert_eq!(config["hardened"], hardened);
 }
 
 #[test]

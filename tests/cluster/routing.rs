@@ -2,6 +2,7 @@
 //!
 //! Each webhook is pointed at a stub that warns with its name. One that fails closed is marked `!`.
 
+use base64::prelude::*;
 use serde_json::{Value, json};
 
 use crate::harness::api::{Api, Reply, path_of};
@@ -23,24 +24,32 @@ struct Routes {
 }
 
 impl Routes {
-    fn of(config: Value) -> Self {
+    fn of(values: Value) -> Self {
         let cluster = ControlPlane::start(Options::default());
         cluster.install_crd();
         let api = cluster.api.clone();
         populate(&api);
 
-        let values = json!({"config": config, "failOpenNamespaces": ["cni", "kube-system"]});
+        let values = merged(values, json!({"failOpenNamespaces": ["cni", "kube-system"]}));
         let release = Release::with(&values.to_string());
         let mut stubs = Vec::new();
         for (kind, route) in [("Mutating", "mutate"), ("Validating", "validate")] {
             let mut configuration = release.only(&format!("{kind}WebhookConfiguration")).clone();
             for webhook in configuration["webhooks"].as_array_mut().unwrap() {
-                assert_eq!(webhook["clientConfig"]["service"]["path"], format!("/{route}"));
+                let path = &webhook["clientConfig"]["service"]["path"];
+                let marks = route == "mutate" && path == "/mutate/mark";
+                assert!(marks || *path == format!("/{route}"), "{path}");
                 let name = webhook["name"].as_str().unwrap();
                 let mark = if webhook["failurePolicy"] == "Fail" { "!" } else { "" };
                 let label = format!("{route}/{}{mark}", name.trim_end_matches(".plimsoll.dev"));
-                let stub =
-                    StubWebhook::start(move |_| json!({"allowed": true, "warnings": [label]}));
+                let stub = StubWebhook::start(move |request| {
+                    let response = json!({"allowed": true, "warnings": [label]});
+                    if marks && request["operation"] == "CREATE" {
+                        with_mark(response)
+                    } else {
+                        response
+                    }
+                });
                 webhook["clientConfig"] = json!({"url": stub.url, "caBundle": pki::ca_bundle()});
                 webhook["timeoutSeconds"] = json!(30);
                 stubs.push(stub);
@@ -51,7 +60,7 @@ impl Routes {
         until(
             "both configurations to take effect",
             || api.create_in("shop", &pod("new")).warnings,
-            |warnings| warnings.len() == 2,
+            |warnings| warnings == &["mutate/pods", "validate/pods!"],
         );
         Self { api, _stubs: stubs, cluster }
     }
@@ -65,12 +74,44 @@ impl Routes {
         self.called(|api, namespace| api.strategic_patch(&path.replace("{}", namespace), &patch))
     }
 
+    fn tolerating(&self, toleration: Value) -> [String; 5] {
+        self.called(|api, namespace| {
+            let path = POD.replace("{}", namespace);
+            let mut pod = api.get(&path).ok();
+            pod["spec"]["tolerations"].as_array_mut().unwrap().push(toleration.clone());
+            api.put(&path, &pod)
+        })
+    }
+
+    /// No kubelet is there, which the API server finds out once admission is over.
+    fn entered(&self, groups: &[&str]) -> [String; 5] {
+        let api = self.cluster.api.impersonating("ada", groups);
+        let [exec, attach] = ["exec?command=sh&", "attach?"].map(|action| {
+            NAMESPACES.map(|namespace| {
+                let pod = POD.replace("{}", namespace);
+                let reply =
+                    api.post(&format!("{pod}/{action}stdout=true&container=app"), &json!({}));
+                reply.refused(400);
+                reply.warnings.join(" ")
+            })
+        });
+        assert_eq!(exec, attach);
+        exec
+    }
+
     fn token(&self, user: &str, groups: &[&str]) -> [String; 5] {
         self.called(|api, namespace| {
             let path = format!("/api/v1/namespaces/{namespace}/serviceaccounts/default/token");
             api.impersonating(user, groups).post(&path, &json!({"spec": {}}))
         })
     }
+}
+
+fn with_mark(response: Value) -> Value {
+    let patch =
+        json!([{"op": "add", "path": "/metadata/selfLink", "value": "plimsoll.dev/marked"}]);
+    let patch = BASE64_STANDARD.encode(patch.to_string());
+    merged(response, json!({"patchType": "JSONPatch", "patch": patch}))
 }
 
 #[track_caller]
@@ -128,8 +169,13 @@ fn populate(api: &Api) {
     }
     let rbac = "rbac.authorization.k8s.io";
     api.create(&json!({
+        "apiVersion": format!("{rbac}/v1"), "kind": "ClusterRole", "metadata": {"name": "core"},
+        "rules": [{"apiGroups": [""], "resources": ["*"], "verbs": ["*"]}],
+    }))
+    .ok();
+    api.create(&json!({
         "apiVersion": format!("{rbac}/v1"), "kind": "ClusterRoleBinding", "metadata": {"name": "all"},
-        "roleRef": {"apiGroup": rbac, "kind": "ClusterRole", "name": "cluster-admin"},
+        "roleRef": {"apiGroup": rbac, "kind": "ClusterRole", "name": "core"},
         "subjects": [{"apiGroup": rbac, "kind": "Group", "name": "system:authenticated"}],
     }))
     .ok();
@@ -146,7 +192,7 @@ fn exemption() -> Value {
 
 #[test]
 fn by_default_only_namespaces_that_opted_in_wait() {
-    let routes = Routes::of(json!({"tokens": {"agents": [AGENT]}}));
+    let routes = Routes::of(json!({"config": {"tokens": {"agents": [AGENT]}}}));
 
     let new_container = [
         "mutate/pods validate/pods!",
@@ -164,6 +210,16 @@ fn by_default_only_namespaces_that_opted_in_wait() {
             ["validate/pods!", "validate/unmanaged", "validate/fail-open", "", ""],
         );
     }
+    for toleration in [
+        json!({"operator": "Exists"}),
+        json!({"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule"}),
+    ] {
+        assert_eq!(
+            routes.tolerating(toleration),
+            ["validate/pods!", "validate/unmanaged", "validate/fail-open", "", ""],
+        );
+    }
+    assert_eq!(routes.tolerating(json!({"key": "example.com/gpu", "operator": "Exists"})), NOBODY);
     for harmless in [
         json!({"metadata": {"labels": {"a": "b"}, "finalizers": ["example.com/a"]}}),
         json!({"spec": {"activeDeadlineSeconds": 60}}),
@@ -243,13 +299,32 @@ fn by_default_only_namespaces_that_opted_in_wait() {
     {
         assert_eq!(routes.token(unlisted, &[]), NOBODY, "{unlisted}");
     }
+
+    // A caller who may enter every pod; and where the built-in keeps pods from the host, anybody.
+    for (floor, tenant, administrator) in [
+        (Value::Null, "validate/enter!", "validate/enter.trusted"),
+        (json!("baseline"), "validate/enter.floor", "validate/enter.floor"),
+        (json!("privileged"), "validate/enter!", "validate/enter.trusted"),
+        (json!("restricted"), "validate/enter.floor", "validate/enter.floor"),
+    ] {
+        let labels = json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": floor}}});
+        routes.cluster.api.patch("/api/v1/namespaces/shop", &labels).ok();
+        let expected = |shop| [shop, "", "validate/enter.fail-open", "", ""];
+        until("the label", || routes.entered(&[]), |called| *called == expected(tenant));
+        assert_eq!(routes.entered(&["system:masters"]), expected(administrator));
+    }
 }
 
 #[test]
 fn a_strict_configuration_closes_all_but_the_listed_namespaces() {
     let routes = Routes::of(json!({
-        "manage": "all", "workloads": "deny", "tokens": {"mode": "enforce", "agents": [AGENT]},
+        "config": {"manage": "all", "workloads": "deny", "tokens": {"mode": "enforce", "agents": [AGENT]}},
+        "webhooks": {"enterFailsClosed": true},
     }));
+    assert_eq!(
+        routes.entered(&["system:masters"]),
+        ["validate/enter!", "validate/enter!", "validate/enter.fail-open", "", ""],
+    );
 
     let closed = "mutate/pods validate/pods!";
     assert_eq!(
@@ -288,9 +363,10 @@ fn a_strict_configuration_closes_all_but_the_listed_namespaces() {
 }
 
 #[test]
-fn an_enforcing_default_validates_everywhere_but_patches_only_where_labelled() {
+fn without_standby_an_enforcing_default_validates_everywhere_but_patches_only_where_labelled() {
     let routes = Routes::of(json!({
-        "defaults": {"enforce": "baseline"}, "tokens": {"mode": "off", "agents": [AGENT]},
+        "config": {"defaults": {"enforce": "hardened"}, "tokens": {"mode": "off", "agents": [AGENT]}},
+        "standby": {"enabled": false},
     }));
     assert_eq!(
         routes.called(|api, ns| api.create_in(ns, &pod("new"))),

@@ -63,7 +63,7 @@ annotations:
 {{/* Non-empty if the configuration opts every namespace in. */}}
 {{- define "plimsoll.enforcesEverywhere" -}}
 {{- $config := include "plimsoll.config" . | fromYaml -}}
-{{- if or (eq (dig "manage" "" $config) "all") (has (dig "defaults" "enforce" "" $config) (list "baseline" "restricted")) -}}
+{{- if or (eq (dig "manage" "" $config) "all") (has (dig "defaults" "enforce" "" $config) (list "baseline" "restricted" "hardened")) -}}
 true
 {{- end -}}
 {{- end -}}
@@ -168,6 +168,21 @@ true
 {{- end }}
 {{- end -}}
 
+{{/* Opted in, and the built-in keeps every new pod from the host. */}}
+{{- define "plimsoll.namespaces.withFloor" -}}
+{{ include "plimsoll.namespaces.optedIn" . }}
+- key: pod-security.kubernetes.io/enforce
+  operator: In
+  values: [baseline, restricted]
+{{- end -}}
+
+{{- define "plimsoll.namespaces.withoutFloor" -}}
+{{ include "plimsoll.namespaces.optedIn" . }}
+- key: pod-security.kubernetes.io/enforce
+  operator: NotIn
+  values: [baseline, restricted]
+{{- end -}}
+
 {{- define "plimsoll.namespaces.notOptedIn" -}}
 {{ include "plimsoll.namespaces.mayWait" . }}
 - key: plimsoll.dev/enforce
@@ -184,11 +199,17 @@ true
 
 {{/* Conditions. One that fails to evaluate refuses the request, so optional fields are guarded. */}}
 
-{{/* Pod Security looks at an update only if it brings a new image or a new container. */}}
+{{/*
+Pod Security looks at an update only if it brings a new image or a new container. The level
+hardened also looks at a new toleration, if it can be of the control plane's taint.
+*/}}
 {{- define "plimsoll.when.significant" -}}
+{{- $tolerations := "spec.?tolerations.orValue([]).filter(t, t.?key.orValue('') in ['', 'node-role.kubernetes.io/control-plane'])" -}}
 request.resource.resource != 'pods' || request.operation == 'CREATE' || has(request.subResource) ||
 object.spec.containers.map(c, c.image) != oldObject.spec.containers.map(c, c.image) ||
-object.spec.?initContainers.orValue([]).map(c, c.image) != oldObject.spec.?initContainers.orValue([]).map(c, c.image)
+object.spec.?initContainers.orValue([]).map(c, c.image) != oldObject.spec.?initContainers.orValue([]).map(c, c.image) ||
+object.{{ $tolerations }} !=
+oldObject.{{ $tolerations }}
 {{- end -}}
 
 {{/* /mutate/mark has seen this new pod, or its sender pretends so, which gains nothing. */}}
@@ -230,6 +251,10 @@ request.operation == 'CREATE' || object.metadata.?labels != oldObject.metadata.?
 {{- define "plimsoll.when.grantRecord" -}}
 ['plimsoll.dev/granted-by', 'plimsoll.dev/granted-at', 'plimsoll.dev/reviewed-generation'].exists(key,
   object.metadata.?annotations[?key] != (oldObject == null ? optional.none() : oldObject.metadata.?annotations[?key]))
+{{- end -}}
+
+{{- define "plimsoll.when.mayEnterAll" -}}
+authorizer.group('plimsoll.dev').resource('podsecurityexemptions').check('enter').allowed()
 {{- end -}}
 
 {{- define "plimsoll.when.kubelet" -}}

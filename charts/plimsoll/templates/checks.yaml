@@ -23,6 +23,16 @@
 {{- fail "tls.issuerRef is only for tls.source=certManager" -}}
 {{- end -}}
 {{- end -}}
+{{- with (include "plimsoll.config" . | fromYaml).hardened -}}
+{{- if and (hasKey . "controls") (not .controls) (not .registries) -}}
+{{- fail "config.hardened has no controls and no registries, so it would ask no more than restricted" -}}
+{{- end -}}
+{{- range .registries -}}
+{{- if not (regexMatch `^[^\s?/:@][^\s?/]*(/[^\s?/]+)*$` .) -}}
+{{- fail (printf "config.hardened.registries: %q can match no image; write a pattern such as registry.example.com/*" .) -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
 {{- with .Values.autoscaling -}}
 {{- if and .enabled (gt (int .minReplicas) (int .maxReplicas)) -}}
 {{- fail "autoscaling.minReplicas is above autoscaling.maxReplicas" -}}

@@ -93,7 +93,7 @@ roleRef:
   name: {{ $name }}
 {{ include "plimsoll.subjects" . }}
 ---
-# Bind this to whoever may exec or attach into the pods that rely on pinned or personal exemptions.
+# Bind this to whoever may exec or attach into every guarded pod, even while plimsoll is down.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

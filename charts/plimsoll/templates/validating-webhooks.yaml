@@ -68,8 +68,24 @@ plimsoll can hold one to the limits, or tell a true record of who granted it fro
 {{ include "plimsoll.webhook" (dict "root" . "path" "/validate"
   "name" "exemptions.deleted" "closed" false "rules" (list "deletedExemptions")) }}
 
+{{- if .Values.webhooks.enterFailsClosed }}
 {{ include "plimsoll.webhook" (dict "root" . "path" "/validate"
-  "name" "enter" "closed" (.Values.webhooks.enterFailsClosed | default false) "rules" (list "entering") "namespaces" "optedIn") }}
+  "name" "enter" "closed" true "rules" (list "entering") "namespaces" "optedIn") }}
+{{- else }}
+{{- /*
+A caller can make its own call time out, so the guard fails closed wherever a pod can reach the host.
+Whoever may enter every pod gains nothing by that, and may be needed to end the outage.
+*/}}
+{{- $mayEnterAll := include "plimsoll.when.mayEnterAll" . }}
+{{ include "plimsoll.webhook" (dict "root" . "path" "/validate"
+  "name" "enter" "closed" true "rules" (list "entering") "namespaces" "withoutFloor"
+  "when" (dict "may-not-enter-all" (print "!" $mayEnterAll))) }}
+{{ include "plimsoll.webhook" (dict "root" . "path" "/validate"
+  "name" "enter.trusted" "closed" false "rules" (list "entering") "namespaces" "withoutFloor"
+  "when" (dict "may-enter-all" $mayEnterAll)) }}
+{{ include "plimsoll.webhook" (dict "root" . "path" "/validate"
+  "name" "enter.floor" "closed" false "rules" (list "entering") "namespaces" "withFloor") }}
+{{- end }}
 {{- if .Values.failOpenNamespaces }}
 {{ include "plimsoll.webhook" (dict "root" . "path" "/validate"
   "name" "enter.fail-open" "closed" false "rules" (list "entering") "namespaces" "failOpen") }}
