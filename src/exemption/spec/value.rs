@@ -83,6 +83,11 @@ impl<'a> Given<'a> {
     }
 }
 
+/// Whether a read-only grant of the host path `allowed` extends to `path`.
+pub fn extends_to(allowed: &str, path: &str) -> bool {
+    Given::Path(Path::new(path, false)).is_named_by(allowed, true)
+}
+
 pub struct Path<'a> {
     pod_is_windows: bool,
     on_windows: bool,
@@ -106,7 +111,19 @@ impl<'a> Path<'a> {
         (self.pod_is_windows || self.on_windows == is_windows_path(allowed))
             && root == self.root
             && steps.all(|step| given.next().is_some_and(|it| same(step, it)))
-            && (or_below || given.next().is_none())
+            && (given.len() == 0 || (or_below && !self.enters_process(given.len())))
+    }
+
+    /// Whether its last `steps` lead from `/proc` into a process, whose `root` is the node's.
+    fn enters_process(&self, steps: usize) -> bool {
+        let [folder, process, rest @ ..] = &self.steps[..] else {
+            return false;
+        };
+        let is = |step: &str, name| step.eq_ignore_ascii_case(name);
+        let is_number = process.bytes().all(|it| it.is_ascii_digit());
+        steps == rest.len() + 1
+            && is(folder, "proc")
+            && (is_number || is(process, "self") || is(process, "thread-self"))
     }
 }
 
@@ -145,6 +162,12 @@ mod tests {
             (r"\var\log", "/var/log", false, false),
             (r"\pipe\csi", r"\\.\pipe\csi", false, false),
             ("/", "/etc", false, true),
+            ("/proc", "/proc/sys/net", false, true),
+            ("/proc", "/proc/1", false, false),
+            ("/proc/", "//proc/./1/root/etc", false, false),
+            ("/proc", "/proc/self/root", false, false),
+            ("/proc", "/proc/thread-self/cwd", false, false),
+            ("/proc/1/ns", "/proc/1/ns/net", false, true),
         ] {
             assert_eq!(path_matches(allowed, path, false, false), exact, "{allowed} {path}");
             assert_eq!(path_matches(allowed, path, true, false), below, "{allowed} {path}");
