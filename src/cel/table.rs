@@ -105,9 +105,17 @@ impl Row {
     /// No pattern here has a `..`, so that a new field of the spec cannot go unnoticed.
     fn of(exemption: &Exemption) -> Result<Self, LeftOut> {
         let Spec { reason: _, owner: _, link: _, expires, scope, allow: _, pins } = &exemption.spec;
-        let Match { namespaces, namespace_selector, service_accounts, pod_selector, users, groups } =
-            scope;
-        if pins.is_some() {
+        let Match {
+            namespaces,
+            namespace_selector,
+            service_accounts,
+            pod_selector,
+            users,
+            groups,
+            runtime_classes,
+            user_namespace,
+        } = scope;
+        if pins.is_some() || runtime_classes.is_some() || *user_namespace {
             return Err(LeftOut::Pins);
         }
         let names_requesters = users.is_some() || groups.is_some();

@@ -19,7 +19,8 @@ pub struct Recipients<'p> {
 #[derive(Default)]
 struct Mounters {
     containers: Vec<ContainerRef>,
-    can_write: bool,
+    /// Those with a writable mount or a device.
+    writers: Vec<ContainerRef>,
 }
 
 impl<'p> Recipients<'p> {
@@ -57,7 +58,11 @@ impl<'p> Recipients<'p> {
         let Scope::Volume(index) = finding.path.scope else {
             return false;
         };
-        self.mounters(index).is_none_or(|it| !it.can_write)
+        self.mounters(index).is_none_or(|it| it.writers.is_empty())
+    }
+
+    pub fn writers_of(&self, volume: &str) -> &[ContainerRef] {
+        self.by_volume().get(volume).map_or(&[], |it| &it.writers)
     }
 
     fn named(&self, name: &str) -> &[ContainerRef] {
@@ -72,23 +77,28 @@ impl<'p> Recipients<'p> {
     }
 
     fn mounters(&self, volume: usize) -> Option<&Mounters> {
-        let by_volume = self.by_volume.get_or_init(|| {
+        self.by_volume().get(&*self.pod.spec.volumes[volume].name)
+    }
+
+    fn by_volume(&self) -> &HashMap<&'p str, Mounters> {
+        self.by_volume.get_or_init(|| {
             let mut by_volume = HashMap::<_, Mounters>::new();
             for at in &self.all {
                 let container = self.pod.container(*at);
                 let mounts = container.mounts.iter().map(|it| (&*it.name, !it.read_only));
-                let devices = container.devices.iter().map(|it| (&*it.name, false));
+                let devices = container.devices.iter().map(|it| (&*it.name, true));
                 for (name, can_write) in mounts.chain(devices) {
                     let mounters = by_volume.entry(name).or_default();
-                    mounters.can_write |= can_write;
+                    if can_write && mounters.writers.last() != Some(at) {
+                        mounters.writers.push(*at);
+                    }
                     if mounters.containers.last() != Some(at) {
                         mounters.containers.push(*at);
                     }
                 }
             }
             by_volume
-        });
-        by_volume.get(&*self.pod.spec.volumes[volume].name)
+        })
     }
 }
 

@@ -55,11 +55,6 @@ impl<'a> Entry<'a> {
 
     /// Whether `own`, one of its values, allows all that `other` would.
     pub fn value_covers(self, own: &str, other: &str) -> bool {
-        let is_below = || {
-            other
-                .strip_prefix(own.trim_end_matches(['/', '\\']))
-                .is_some_and(|it| it.starts_with(['/', '\\']))
-        };
         own == other
             || match self.control.values {
                 Values::Ports => {
@@ -67,7 +62,7 @@ impl<'a> Entry<'a> {
                         own.contains(other.start()) && own.contains(other.end())
                     })
                 }
-                Values::HostPaths => self.allow.read_only && is_below(),
+                Values::HostPaths => self.allow.read_only && value::extends_to(own, other),
                 _ => false,
             }
     }
@@ -101,6 +96,8 @@ impl Match {
         has_requesters
             && holds_all(&self.namespaces, &other.namespaces, PartialEq::eq)
             && holds_all(&self.service_accounts, &other.service_accounts, PartialEq::eq)
+            && holds_all(&self.runtime_classes, &other.runtime_classes, PartialEq::eq)
+            && self.user_namespace <= other.user_namespace
             && asks_no_more(&self.namespace_selector, &other.namespace_selector)
             && asks_no_more(&self.pod_selector, &other.pod_selector)
     }
@@ -149,7 +146,7 @@ mod tests {
             "reason": "r", "owner": "o", "match": {"namespaces": ["a"]}, "allow": [{"control": "privileged"}],
         });
         json_patch::merge(&mut spec, patch);
-        Exemption::from_value(&json!({"spec": spec})).unwrap()
+        Exemption::from_value(&json!({"metadata": {"name": "e"}, "spec": spec})).unwrap()
     }
 
     #[test]
@@ -177,6 +174,9 @@ mod tests {
             (scope(json!({"namespaceSelector": {"matchLabels": {"k": "v"}}})), json!({})),
             (term("In", json!(["a"])), term("In", json!(["a", "b"]))),
             (term("NotIn", json!(["a", "b"])), term("NotIn", json!(["a"]))),
+            (scope(json!({"runtimeClasses": ["kata"]})), json!({})),
+            (scope(json!({"runtimeClasses": ["a"]})), scope(json!({"runtimeClasses": ["a", "b"]}))),
+            (scope(json!({"userNamespace": true})), json!({})),
             (scope(json!({"users": ["u"]})), json!({})),
             (scope(json!({"users": ["u"]})), scope(json!({"users": ["u"], "groups": ["g"]}))),
             (json!({}), json!({"allow": [{"control": "runAsUser"}, {"control": "privileged"}]})),

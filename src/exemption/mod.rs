@@ -14,6 +14,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 pub use entry::Entry;
+#[allow(unused_imports)]
+pub use matching::fit::needing_pins;
+#[allow(unused_imports)]
+pub use matching::hint::{Cause, Hint};
 pub use matching::index::Exemptions;
 pub use matching::matcher::{Grant, Matcher, Ruling, distinct};
 pub use pins::pinning::Pinning;
@@ -61,7 +65,10 @@ impl Exemption {
         let Object { spec } = Unreadable::read(object)?;
         let metadata = |key| object["metadata"][key].as_str().unwrap_or_default().to_owned();
         let name = metadata("name");
-        if !name.is_empty() && !is_dns_subdomain(&name) {
+        if name.is_empty() {
+            return Err(Unreadable::at("metadata.name", "is missing; an exemption needs a name"));
+        }
+        if !is_dns_subdomain(&name) {
             let cause = "takes at most 253 lower-case letters, digits, `-` and `.`";
             return Err(Unreadable::at("metadata.name", cause));
         }
@@ -92,6 +99,10 @@ impl Exemption {
         let selector = scope.namespace_selector.as_ref();
         is_listed(&scope.namespaces, &namespace.name)
             && selector.is_none_or(|it| it.matches(|key| namespace.labels.get(key)))
+    }
+
+    pub fn is_for_account(&self, account: &str) -> bool {
+        is_listed(&self.spec.scope.service_accounts, account)
     }
 
     /// Whether it is only for the requests of some users or groups.

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::miss::Miss;
 use crate::checks::{Finding, Recipients, Values};
@@ -24,9 +24,13 @@ const SHORT_LIST: usize = 16;
 
 /// What is costly to answer twice. Exemptions and entries are known by their addresses.
 #[derive(PartialEq, Eq, Hash)]
-enum Question {
+enum Question<'a> {
     /// Whether a container, or else every one, matches the pins.
     Pins(*const Exemption, Option<ContainerRef>),
+    /// Whether all that can write a container's volumes match the pins.
+    Neighbours(*const Exemption, ContainerRef),
+    /// Whether all that can write a volume do; if the flag is set, only the debug containers.
+    Writers(*const Exemption, &'a str, bool),
     /// Whether any container is one that the entry is for.
     Entry(*const Allow),
 }
@@ -40,7 +44,7 @@ pub struct Fit<'a> {
     debuggers: HashMap<&'a str, Vec<ContainerRef>>,
     volumes: OnceCell<Volumes<'a>>,
     programs: RefCell<HashMap<ContainerRef, Result<Program<'a>, &'static str>>>,
-    answers: RefCell<HashMap<Question, Option<Miss<'a>>>>,
+    answers: RefCell<HashMap<Question<'a>, Option<Miss<'a>>>>,
     long_lists: RefCell<HashMap<*const Allow, HashSet<&'a str>>>,
     steps_left: Cell<usize>,
 }
@@ -61,6 +65,25 @@ impl<'f> Siblings<'f> {
     pub fn values(&self) -> &[Given<'f>] {
         self.values.get_or_init(|| self.findings.iter().map(|it| Given::of(it, self.pod)).collect())
     }
+}
+
+/// The containers that must match a pin, for a pinned exemption to excuse these findings.
+#[allow(dead_code)]
+pub fn needing_pins(pod: &Pod, findings: &[Finding]) -> BTreeSet<ContainerRef> {
+    let fit = Fit::new(pod, None);
+    let mut needy = BTreeSet::new();
+    for siblings in fit.siblings(findings) {
+        if fit.shares_processes() && !siblings.recipients.is_empty() {
+            return fit.recipients.all().iter().copied().collect();
+        }
+        needy.extend(fit.sharing_in(&siblings));
+    }
+    let volumes: HashSet<_> = needy.iter().flat_map(|at| fit.writable_volumes(*at)).collect();
+    needy.extend(volumes.into_iter().flat_map(|volume| fit.recipients.writers_of(volume)));
+    if needy.is_empty() && !findings.is_empty() {
+        needy.extend(fit.recipients.all().first());
+    }
+    needy
 }
 
 impl<'a> Fit<'a> {
@@ -115,8 +138,7 @@ impl<'a> Fit<'a> {
         self.spend(siblings.findings.len().saturating_mul(each))
     }
 
-    /// Whether an update answers for these findings.
-    pub fn is_judged(&self, siblings: &Siblings) -> bool {
+    pub fn is_reached_by_update(&self, siblings: &Siblings) -> bool {
         match self.is_debugging {
             true => self.debug_containers_reached(siblings).next().is_some(),
             false => siblings.first().container().is_none() || !siblings.recipients.is_empty(),
@@ -136,6 +158,38 @@ impl<'a> Fit<'a> {
         only_ephemeral(direct).iter().chain(targeting).copied()
     }
 
+    /// Those that get the finding, and the debug containers that it reaches through them.
+    fn sharing_in<'f, 's>(
+        &'f self,
+        of: &'f Siblings<'s>,
+    ) -> impl Iterator<Item = ContainerRef> + use<'f, 's, 'a> {
+        let own = of.recipients.iter().copied().filter(|at| !at.is_ephemeral());
+        own.chain(self.debug_containers_reached(of))
+    }
+
+    /// The new debug containers that can write a volume of a container that gets the finding.
+    pub fn added_writers<'f, 's>(
+        &'f self,
+        of: &'f Siblings<'s>,
+    ) -> impl Iterator<Item = ContainerRef> + use<'f, 's, 'a> {
+        let recipients = of.recipients.iter().filter(|_| self.is_debugging);
+        let volumes = recipients.flat_map(|at| self.writable_volumes(*at));
+        // Once the steps are spent, all of them count.
+        let writers = |volume| match self.spend(2) {
+            true => only_ephemeral(self.recipients.writers_of(volume)),
+            false => only_ephemeral(self.recipients.all()),
+        };
+        volumes.flat_map(writers).copied()
+    }
+
+    fn writable_volumes(&self, of: ContainerRef) -> impl Iterator<Item = &'a str> {
+        self.volumes().writable(self.pod.container(of))
+    }
+
+    fn volumes(&self) -> &Volumes<'a> {
+        self.volumes.get_or_init(|| Volumes::of(self.pod))
+    }
+
     fn shares_processes(&self) -> bool {
         self.pod.spec.share_process_namespace == Some(true)
     }
@@ -147,9 +201,6 @@ impl<'a> Fit<'a> {
     /// Why an entry that names the findings' values does not allow them.
     pub fn miss(&self, by: &'a Exemption, entry: Entry<'a>, of: &Siblings) -> Option<Miss<'a>> {
         let (allow, control, finding) = (entry.allow, entry.control.name, of.first());
-        if allow.read_only && !self.recipients.only_read(finding) {
-            return Some(Miss::Writable);
-        }
         let is_debuggers_own = finding.container().is_some_and(ContainerRef::is_ephemeral);
         if is_debuggers_own && !allow.ephemeral && !allow.ephemeral_only {
             return Some(Miss::Ephemeral(control));
@@ -161,7 +212,9 @@ impl<'a> Fit<'a> {
         if of.recipients.is_empty() {
             return self.miss_of_all(by, entry);
         }
-        self.entry_miss(entry, of).or_else(|| self.pins_miss(by, of))
+        let is_written = || allow.read_only && !self.recipients.only_read(finding);
+        let miss = self.entry_miss(entry, of).or_else(|| self.pins_miss(by, of));
+        miss.or_else(|| is_written().then_some(Miss::Writable))
     }
 
     /// A finding can give nothing to any container, but a narrowed entry is still not for every pod.
@@ -189,8 +242,10 @@ impl<'a> Fit<'a> {
         match only_ephemeral(&of.recipients) {
             _ if !entry.is_narrowed() => None,
             _ if !self.is_debugging => of.recipients.iter().copied().find_map(miss),
-            // It is the finding of a container whose processes a debug container shares.
-            [] if entry.allow.ephemeral_only => self.debug_containers_reached(of).find_map(miss),
+            // It is the finding of a container whose processes or volumes a debug container shares.
+            [] if entry.allow.ephemeral_only => {
+                self.debug_containers_reached(of).chain(self.added_writers(of)).find_map(miss)
+            }
             [] => of.recipients.iter().copied().find_map(miss),
             added => added.iter().copied().find_map(miss),
         }
@@ -205,9 +260,9 @@ impl<'a> Fit<'a> {
         if !self.spend(2 + images.map_or(0, Vec::len) * steps_for_image(container)) {
             Some(Miss::TooLarge)
         } else if !is_named {
-            Some(Miss::Container(control, &container.name))
+            Some(Miss::Container(control, at))
         } else if !images.is_none_or(is_allowed) {
-            Some(Miss::Image(control, &container.image))
+            Some(Miss::Image(control, at))
         } else {
             None
         }
@@ -230,8 +285,34 @@ impl<'a> Fit<'a> {
                 self.recipients.all().iter().copied().find_map(miss)
             });
         }
-        let mut others = of.recipients.iter().copied().filter(|_| !self.is_debugging);
-        others.find_map(miss).or_else(|| self.debug_containers_reached(of).find_map(miss))
+        let own = self.sharing_in(of).filter(|at| self.is_judged(*at)).find_map(miss);
+        own.or_else(|| self.sharing_in(of).find_map(|at| self.neighbours_miss(by, at)))
+    }
+
+    fn is_judged(&self, at: ContainerRef) -> bool {
+        at.is_ephemeral() || !self.is_debugging
+    }
+
+    /// Whoever can write a pinned container's volume may choose what it runs, and so needs a pin too.
+    fn neighbours_miss(&self, by: &'a Exemption, at: ContainerRef) -> Option<Miss<'a>> {
+        let is_earlier = !self.is_judged(at);
+        let writers_miss = |volume| {
+            let writers = self.recipients.writers_of(volume);
+            let writers = if is_earlier { only_ephemeral(writers) } else { writers };
+            if !self.spend(2) {
+                return Some(Miss::TooLarge);
+            }
+            if writers.is_empty() || writers == [at] {
+                return None;
+            }
+            self.remembered(Question::Writers(by, volume, is_earlier), || {
+                let miss = writers.iter().find_map(|writer| self.pin_miss(by, *writer))?;
+                Some(Miss::Writer(volume, miss.into()))
+            })
+        };
+        self.remembered(Question::Neighbours(by, at), || {
+            self.writable_volumes(at).find_map(writers_miss)
+        })
     }
 
     /// Why a container matches none of the exemption's pins, if it has pins.
@@ -244,19 +325,23 @@ impl<'a> Fit<'a> {
         let mut own = for_image().filter(|pin| pin.is_for(container)).peekable();
         match own.peek() {
             Some(_) => self.remembered(Question::Pins(by, Some(at)), || self.departure(own, at)),
-            None if for_image().next().is_some() => Some(Miss::PinnedContainer(&container.name)),
-            None => Some(Miss::PinnedImage(&container.name, &container.image)),
+            None if for_image().next().is_some() => Some(Miss::PinnedContainer(at)),
+            None => Some(Miss::PinnedImage(at)),
         }
     }
 
-    fn departure(&self, pins: impl Iterator<Item = &'a Pin>, at: ContainerRef) -> Option<Miss<'a>> {
+    pub fn departure(
+        &self,
+        pins: impl Iterator<Item = &'a Pin>,
+        at: ContainerRef,
+    ) -> Option<Miss<'a>> {
         let container = self.pod.container(at);
         let mut programs = self.programs.borrow_mut();
         let program = match programs.entry(at).or_insert_with(|| Program::of(container)) {
             Ok(program) => program,
-            Err(field) => return Some(Miss::Unreadable(&container.name, field)),
+            Err(field) => return Some(Miss::Unreadable(at, field)),
         };
-        let volumes = self.volumes.get_or_init(|| Volumes::of(self.pod));
+        let volumes = self.volumes();
         let mut furthest = None;
         for pin in pins {
             if !self.spend(pin.comparisons(container, program)) {
@@ -264,12 +349,12 @@ impl<'a> Fit<'a> {
             }
             furthest = furthest.max(Some(pin.departure(container, program, volumes)?));
         }
-        furthest.map(|departure| Miss::Departure(&container.name, departure))
+        furthest.map(|departure| Miss::Departure(at, departure))
     }
 
     fn remembered(
         &self,
-        key: Question,
+        key: Question<'a>,
         find: impl FnOnce() -> Option<Miss<'a>>,
     ) -> Option<Miss<'a>> {
         if let Some(known) = self.answers.borrow().get(&key) {
@@ -294,89 +379,4 @@ fn only_ephemeral(containers: &[ContainerRef]) -> &[ContainerRef] {
 }
 
 #[cfg(test)]
-mod tests {
-    use std::sync::Arc;
-
-    use serde_json::{Value, json};
-
-    use super::*;
-    use crate::checks;
-    use crate::config::Config;
-    use crate::exemption::{Exemptions, Matcher, Requester};
-    use crate::pod::Unreadable;
-    use crate::standard::Release;
-
-    /// The steps that it takes to excuse the pod, or the hints if something stays open.
-    fn steps(spec: &Value, copies: usize) -> Result<usize, String> {
-        let controls = ["capabilities", "hostPathVolumes", "sysctls"];
-        let exemption = |index| {
-            let image = if index == copies { "app" } else { "other*" };
-            let object = json!({"metadata": {"name": format!("e{index:04}")}, "spec": {
-                "reason": "r", "owner": "o", "match": {"namespaces": ["shop"]},
-                "allow": controls.map(|control| json!({"control": control, "images": ["a*"]})),
-                "pins": [{"image": image, "env": ["A"], "mounts": [{"path": "/a", "type": "hostPath"}]}],
-            }});
-            Arc::new(Exemption::from_value(&object).unwrap())
-        };
-        let exemptions: Exemptions = (1..=copies).map(exemption).collect();
-        let namespace = Config::default().namespace("shop", []);
-        let now = jiff::Timestamp::MIN;
-        let object = json!({"spec": spec});
-        let pod: Pod = Unreadable::read(&object).unwrap();
-        let findings = checks::pod_security(&pod, "baseline".parse().unwrap(), Release::NEWEST);
-        let fresh =
-            || Matcher::new(&pod, &namespace, &exemptions, now, Requester::Controller, None);
-        let matcher = fresh();
-        let ruling = matcher.excuse(findings);
-        match ruling.open.is_empty() {
-            true => Ok(MOST_STEPS - matcher.fit.steps_left.get()),
-            false => Err(fresh().near_misses(&ruling).remove(0).sentence),
-        }
-    }
-
-    /// Every list that matching walks has `n` items.
-    fn pod(n: usize, shares_processes: bool) -> Value {
-        let many = |item: &dyn Fn(usize) -> Value| Value::from_iter((0..n).map(item));
-        let adding = |added| json!({"capabilities": {"add": added}});
-        let small = |it| json!({"name": format!("c{it}"), "image": "app", "securityContext": adding(json!(["NET_RAW"]))});
-        json!({
-            "shareProcessNamespace": shares_processes,
-            "securityContext": {"sysctls": many(&|it| json!({"name": format!("s{it}")}))},
-            "volumes": many(&|it| json!({"name": format!("v{it}"), "hostPath": {"path": "/a"}})),
-            "initContainers": many(&small),
-            "containers": [{
-                "name": "app", "image": "app", "env": many(&|_| json!({"name": "A"})),
-                "securityContext": adding(many(&|it| json!(format!("C{it}")))),
-                "volumeMounts": many(&|it| json!({"name": format!("v{it}"), "mountPath": "/a"})),
-            }],
-        })
-    }
-
-    #[test]
-    fn the_work_grows_in_step_with_the_pod() {
-        for shares_processes in [false, true] {
-            let [small, large] = [100, 1000].map(|n| steps(&pod(n, shares_processes), 1).unwrap());
-            assert!(small > 100 && large <= small * 11, "{small} steps, then {large}");
-        }
-    }
-
-    #[test]
-    fn volumes_that_nothing_mounts_do_not_multiply_the_containers() {
-        let [small, large] = [100, 1000].map(|n| {
-            let mut pod = pod(n, false);
-            pod["containers"][0]["volumeMounts"] = json!([]);
-            pod["securityContext"] = json!({});
-            let other = |it| json!({"name": format!("c{it}"), "image": "other"});
-            pod["initContainers"] = (0..n).map(other).collect();
-            steps(&pod, 1).unwrap()
-        });
-        assert!(large <= small * 11, "{small} steps, then {large}");
-    }
-
-    #[test]
-    fn only_a_huge_pod_among_many_exemptions_runs_out_of_steps() {
-        steps(&pod(10, false), 1000).unwrap();
-        let hint = steps(&pod(1000, false), 1000).unwrap_err();
-        assert!(hint.contains("too large"), "{hint}");
-    }
-}
+mod tests;

@@ -21,15 +21,38 @@ pub struct Exemptions {
     unindexed: Shelf,
 }
 
+/// An exemption with more accounts is filed under any account, which bounds the index's size.
+const MOST_ACCOUNTS: usize = 8;
+/// The key of those that cannot be filed under certain accounts.
+const ANY_ACCOUNT: &str = "";
+
+/// The exemptions of some namespaces, by service account.
+#[derive(Debug, Default)]
+struct Shelf(HashMap<String, Positions>);
+
 /// Positions in `all`.
 #[derive(Debug, Default)]
-struct Shelf {
+struct Positions {
     /// Those that pin only repositories without a `*`, under each of them.
     by_repository: HashMap<String, Vec<usize>>,
     others: Vec<usize>,
 }
 
 impl Shelf {
+    fn push(&mut self, position: usize, exemption: &Exemption) {
+        let any = [ANY_ACCOUNT.to_owned()];
+        let accounts = exemption.spec.scope.service_accounts.as_deref();
+        for account in accounts.filter(|it| it.len() <= MOST_ACCOUNTS).unwrap_or(&any) {
+            self.0.entry(account.clone()).or_default().push(position, exemption);
+        }
+    }
+
+    fn for_account(&self, account: &str) -> impl Iterator<Item = &Positions> + use<'_> {
+        [self.0.get(account), self.0.get(ANY_ACCOUNT)].into_iter().flatten()
+    }
+}
+
+impl Positions {
     fn push(&mut self, position: usize, exemption: &Exemption) {
         let repositories =
             || exemption.spec.pins.iter().flatten().map(|it| image::split(&it.image).0);
@@ -39,6 +62,10 @@ impl Shelf {
         for repository in repositories() {
             self.by_repository.entry(repository.to_owned()).or_default().push(position);
         }
+    }
+
+    fn all(&self) -> impl Iterator<Item = usize> {
+        self.by_repository.values().flatten().chain(&self.others).copied()
     }
 }
 
@@ -83,7 +110,14 @@ impl Exemptions {
         self.shared_in(namespace).map(Arc::as_ref).collect()
     }
 
-    /// As [`Self::in_namespace`], less some whose pins are for none of the pod's images.
+    /// As [`Self::in_namespace`], less those that are only for other service accounts.
+    pub fn for_account(&self, namespace: &Namespace, account: &str) -> Vec<&Exemption> {
+        let filed = self.shelves(namespace).flat_map(|shelf| shelf.for_account(account));
+        let found = self.matching(namespace, filed.flat_map(Positions::all).collect());
+        found.map(Arc::as_ref).filter(|it| it.is_for_account(account)).collect()
+    }
+
+    /// As [`Self::for_account`], less some whose pins are for none of the pod's images.
     pub(in crate::exemption) fn for_pod(
         &self,
         namespace: &Namespace,
@@ -93,14 +127,16 @@ impl Exemptions {
         let repositories = std::cell::LazyCell::new(|| {
             pod.containers().map(|(_, it)| image::split(&it.image).0).collect::<HashSet<_>>()
         });
-        for shelf in self.shelves(namespace) {
-            positions.extend(&shelf.others);
-            if !shelf.by_repository.is_empty() {
-                let pinning = repositories.iter().filter_map(|it| shelf.by_repository.get(*it));
+        let account = pod.service_account();
+        for filed in self.shelves(namespace).flat_map(|shelf| shelf.for_account(account)) {
+            positions.extend(&filed.others);
+            if !filed.by_repository.is_empty() {
+                let pinning = repositories.iter().filter_map(|it| filed.by_repository.get(*it));
                 positions.extend(pinning.flatten());
             }
         }
-        self.matching(namespace, positions).map(Arc::as_ref).collect()
+        let found = self.matching(namespace, positions);
+        found.map(Arc::as_ref).filter(|it| it.is_for_account(account)).collect()
     }
 
     /// Those that match the namespace, and some more.
@@ -113,9 +149,8 @@ impl Exemptions {
     }
 
     fn shared_in(&self, namespace: &Namespace) -> impl Iterator<Item = &Arc<Exemption>> {
-        let lists =
-            self.shelves(namespace).flat_map(|it| it.by_repository.values().chain([&it.others]));
-        self.matching(namespace, lists.flatten().copied().collect())
+        let filed = self.shelves(namespace).flat_map(|shelf| shelf.0.values());
+        self.matching(namespace, filed.flat_map(Positions::all).collect())
     }
 
     fn shelves(&self, namespace: &Namespace) -> impl Iterator<Item = &Shelf> {

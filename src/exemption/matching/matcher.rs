@@ -97,9 +97,12 @@ impl<'a> Matcher<'a> {
     /// Leaves out the findings that an update does not answer for.
     pub fn excuse(&self, mut findings: Vec<Finding<'a>>) -> Ruling<'a> {
         if self.is_update {
+            let mut pinned = self.exemptions.for_pod(self.namespace, self.pod);
+            pinned.retain(|it| it.spec.pins.is_some());
+            let pinned = Entries::of(&pinned);
             let groups = self.fit.siblings(&findings);
             let judged: Vec<bool> = groups
-                .flat_map(|it| std::iter::repeat_n(self.fit.is_judged(&it), it.findings.len()))
+                .flat_map(|it| std::iter::repeat_n(self.is_judged(&it, &pinned), it.findings.len()))
                 .collect();
             let mut judged = judged.into_iter();
             findings.retain(|_| judged.next() == Some(true));
@@ -122,6 +125,18 @@ impl<'a> Matcher<'a> {
         });
         findings.shrink_to_fit();
         Ruling { open: findings, excused }
+    }
+
+    /// Whether an update answers for these findings. A debug container that only shares a volume
+    /// with their containers does if a pinned exemption names them, be it an expired one.
+    fn is_judged(&self, siblings: &Siblings, pinned: &Entries) -> bool {
+        let names_one = |&(.., entry): &(usize, usize, Entry)| {
+            !self.fit.spend_on_values(entry, siblings)
+                || siblings.values().iter().any(|value| entry.naming(value).next().is_some())
+        };
+        self.fit.is_reached_by_update(siblings)
+            || (pinned.about(siblings.first()).iter().any(names_one)
+                && self.fit.added_writers(siblings).next().is_some())
     }
 
     /// For each finding, the first of the exemptions that allows it.
@@ -184,7 +199,7 @@ impl<'a> Matcher<'a> {
     /// is yet to be injected.
     pub fn has_entry_for(&self, control: &Control) -> bool {
         let is_for_control = |it: Entry| it.control == control && !it.allow.ephemeral_only;
-        let exemptions = self.exemptions.in_namespace(self.namespace);
+        let exemptions = self.exemptions.for_account(self.namespace, self.pod.service_account());
         exemptions.iter().any(|it| it.entries().any(is_for_control) && self.applies(it))
     }
 
@@ -204,18 +219,22 @@ impl<'a> Matcher<'a> {
         &self,
         exemption: &Exemption,
     ) -> impl Iterator<Item = Miss<'a>> + use<'a> {
-        let (scope, account) = (&exemption.spec.scope, self.pod.service_account());
+        let scope = &exemption.spec.scope;
         let label = |key: &str| {
             let pairs = self.pod.metadata.iter().flat_map(|it| it.labels.pairs());
             self.labels.get_or_init(|| pairs.collect()).get(key).copied()
         };
+        let account = self.pod.service_account();
         let is_stranger = !exemption.is_for(self.requester);
         let expired = exemption.spec.expires.filter(|_| exemption.is_expired(self.now));
         let misses = [
             expired.map(Miss::Expired),
-            (!is_listed(&scope.service_accounts, account)).then_some(Miss::ServiceAccount(account)),
+            (!exemption.is_for_account(account)).then_some(Miss::ServiceAccount(account)),
             scope.pod_selector.as_ref().filter(|it| !it.matches(label)).map(|_| Miss::PodSelector),
             is_stranger.then_some(Miss::Requester(self.requester)),
+            (!is_listed(&scope.runtime_classes, &self.pod.spec.runtime_class))
+                .then_some(Miss::RuntimeClass),
+            (scope.user_namespace && !self.pod.has_user_namespace()).then_some(Miss::UserNamespace),
         ];
         misses.into_iter().flatten()
     }

@@ -1,6 +1,7 @@
 //! Holds a pod's findings against its namespace's exemptions.
 
-mod fit;
+pub mod fit;
+pub mod hint;
 pub mod index;
 pub mod matcher;
 mod miss;

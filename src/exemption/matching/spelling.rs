@@ -43,6 +43,12 @@ pub(in crate::exemption) fn is_same_image(allowed: &str, image: &str) -> bool {
     image::matches(&in_full(allowed), &(in_full(image) + tag))
 }
 
+/// Whether the last steps of their repositories agree, as they do when an image moves to a mirror.
+pub(in crate::exemption) fn has_same_name(allowed: &str, image: &str) -> bool {
+    let name = |image| image::split(image).0.rsplit('/').next();
+    name(allowed) == name(image)
+}
+
 fn in_full(image: &str) -> String {
     let is_registry = |first: &str| first.contains(['.', ':']) || first == "localhost";
     let named = image.split_once('/').filter(|(first, _)| is_registry(first));

@@ -5,7 +5,7 @@ use std::fmt;
 
 use super::program::{Program, Variable};
 use crate::exemption::spec::{Pin, PinnedMount, glob};
-use crate::pod::{Container, Pod, Text, Volume};
+use crate::pod::{Container, ContainerRef, FieldPath, Pod, Text, Volume};
 use crate::standard::GoQuoted;
 
 /// The first field of a container that a pin does not allow. They are compared in this order, so
@@ -36,6 +36,25 @@ impl fmt::Display for Departure {
         }
     }
 }
+
+impl Departure {
+    pub fn path(&self, of: ContainerRef) -> FieldPath<'static> {
+        match *self {
+            Self::Command(index) => of.field("command.#").index(index),
+            Self::Args(index) => of.field("args.#").index(index),
+            Self::Env(index, _) => of.field("env.#").index(index),
+            Self::EnvFrom(index) => of.field("envFrom.#").index(index),
+            Self::Mount(index, _) => of.field("volumeMounts.#").index(index),
+            Self::Device(index, _) => of.field("volumeDevices.#").index(index),
+            Self::Exec(field) => of.field(field),
+            Self::WorkingDir => of.field("workingDir"),
+        }
+    }
+}
+
+/// The kubelet mounts these read-only, whatever the pod says.
+pub const READ_ONLY_VOLUMES: [&str; 5] =
+    ["configMap", "secret", "projected", "downwardAPI", "image"];
 
 /// A pod's volumes by name.
 pub struct Volumes<'p>(HashMap<&'p str, &'p Volume<'p>>);
@@ -70,6 +89,12 @@ impl<'p> Volumes<'p> {
         });
         devices.enumerate()
     }
+
+    /// The names of the container's volumes that any container could write.
+    pub fn writable(&self, of: &'p Container<'p>) -> impl Iterator<Item = &'p str> {
+        let volumes = self.mounts(of).chain(self.devices(of)).filter_map(|(_, given)| given.volume);
+        volumes.filter(|it| !READ_ONLY_VOLUMES.contains(&it.source())).map(|it| &*it.name)
+    }
 }
 
 impl Pin {
@@ -92,7 +117,7 @@ impl Pin {
             Some(Departure::Env(index, excerpt(&program.env[index].name)))
         };
         let env_from = || {
-            let is_pinned = |name| items(&self.env_from).iter().any(|it| it == name);
+            let is_pinned = |name| items(&self.env_from).iter().any(|it| glob::matches(it, name));
             program.env_from.iter().position(|source| !source.names().all(is_pinned))
         };
         let mount = || volumes.mounts(container).find(is_stray);
@@ -145,8 +170,12 @@ impl PinnedMount {
         };
         let is_source = |volume: &Volume| match (&self.host_path, &self.config_map, &self.secret) {
             (Some(path), ..) => volume.host_path.as_ref().is_some_and(|it| same(path, &it.path)),
-            (_, Some(name), _) => volume.config_map.as_ref().is_some_and(|it| it.name == &**name),
-            (.., Some(name)) => volume.secret.as_ref().is_some_and(|it| it.secret_name == &**name),
+            (_, Some(name), _) => {
+                volume.config_map.as_ref().is_some_and(|it| glob::matches(name, &it.name))
+            }
+            (.., Some(name)) => {
+                volume.secret.as_ref().is_some_and(|it| glob::matches(name, &it.secret_name))
+            }
             _ => self.kind.as_deref() == Some(volume.known_source()),
         };
         same(&self.path, given.path)

@@ -44,6 +44,13 @@ spec:
               type: object
               x-kubernetes-preserve-unknown-fields: true
               required: [reason, owner, match, allow]
+              x-kubernetes-validations:
+                - fieldPath: .match.userNamespace
+                  message: "can never match: no pod in a user namespace may have hostPID, hostIPC or hostProcess"
+                  rule: >-
+                    !has(self.match.userNamespace) || !self.match.userNamespace ||
+                    !self.allow.all(e, e.control == 'windowsHostProcess' ||
+                    (e.control == 'hostNamespaces' && has(e.values) && !('hostNetwork' in e.values)))
               properties:
                 reason:
                   description: Why the pods need this.
@@ -123,6 +130,17 @@ spec:
                       type: array
                       minItems: 1
                       items: {type: string, pattern: '^[^*\s]([^*]*[^*\s])?$'}
+                    runtimeClasses:
+                      description: The pod's runtimeClassName, without wildcards.
+                      type: array
+                      minItems: 1
+                      items:
+                        type: string
+                        maxLength: 253
+                        pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'
+                    userNamespace:
+                      description: "If true, only pods that have `hostUsers: false`."
+                      type: boolean
                     podSelector:
                       description: Pods by label, which their authors choose.
                       type: object
@@ -244,10 +262,10 @@ spec:
                         minItems: 1
                         items: {type: string, pattern: '^[ -)+-<>-~]+(=|$)'}
                       envFrom:
-                        description: The ConfigMaps and Secrets that it may take variables from.
+                        description: The ConfigMaps and Secrets that it may take variables from. A name may end in `*`.
                         type: array
                         minItems: 1
-                        items: {type: string, maxLength: 253, pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'}
+                        items: {type: string, maxLength: 253, pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*((-*|\.)\*)?$'}
                       mounts:
                         description: The mounts and devices that it may have, besides the token that the API server mounts.
                         type: array
@@ -266,8 +284,8 @@ spec:
                               pattern: '^[^*]*$'
                               x-kubernetes-validations:
                                 - {rule: "!self.matches('(^|/)[.][.](/|$)')", message: "can never match: no pod may have `..` there"}
-                            configMap: {type: string, maxLength: 253, pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'}
-                            secret: {type: string, maxLength: 253, pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'}
+                            configMap: {type: string, maxLength: 253, pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*((-*|\.)\*)?$'}
+                            secret: {type: string, maxLength: 253, pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*((-*|\.)\*)?$'}
                             type:
                               description: Any volume of this type.
                               type: string

@@ -24,8 +24,20 @@ pub fn validate(spec: &Spec) -> Checked<Vec<&'static Control>> {
     }
     few("spec.allow", &spec.allow, limits::LIST)?;
     require(!spec.allow.is_empty(), "spec.allow", "needs at least one entry")?;
+    require(
+        !spec.scope.user_namespace || !spec.allow.iter().all(rules_out_user_namespace),
+        "spec.match.userNamespace",
+        "can never match: no pod in a user namespace may have hostPID, hostIPC or hostProcess",
+    )?;
     let entries = spec.allow.iter().enumerate();
     entries.map(|(index, entry)| validate_entry(&format!("spec.allow[{index}]"), entry)).collect()
+}
+
+fn rules_out_user_namespace(entry: &Allow) -> bool {
+    // Newer releases of Kubernetes can let such a pod use the host's network.
+    let lacks_network = |values: &Vec<String>| !values.iter().any(|it| it == "hostNetwork");
+    entry.control == "windowsHostProcess"
+        || (entry.control == "hostNamespaces" && entry.values.as_ref().is_some_and(lacks_network))
 }
 
 fn require(holds: bool, path: impl ToString, cause: &str) -> Checked {
@@ -74,6 +86,8 @@ fn validate_match(scope: &Match) -> Checked {
     each("spec.match.namespaces", &scope.namespaces, name_of("namespace", is_dns_label))?;
     let account = name_of("service account", is_dns_subdomain);
     each("spec.match.serviceAccounts", &scope.service_accounts, account)?;
+    let class = name_of("RuntimeClass", is_dns_subdomain);
+    each("spec.match.runtimeClasses", &scope.runtime_classes, class)?;
     let is_subject = |name: &str| !name.is_empty() && name.trim() == name && !name.contains('*');
     each("spec.match.users", &scope.users, name_of("user", is_subject))?;
     each("spec.match.groups", &scope.groups, name_of("group", is_subject))?;
@@ -129,7 +143,14 @@ fn validate_entry(path: &str, entry: &Allow) -> Checked<&'static Control> {
     Ok(control)
 }
 
-const SOURCE: &str = "ConfigMap or Secret";
+/// A last `*` stands for the hash that Kustomize adds to a name.
+fn source_name(name: &str) -> Result<(), String> {
+    let start = name.strip_suffix('*').filter(|start| !start.is_empty());
+    match is_dns_subdomain(&start.map_or(name.to_owned(), |start| format!("{start}x"))) {
+        true => Ok(()),
+        false => Err("is not the name of a ConfigMap or Secret, or its start and a `*`".into()),
+    }
+}
 
 fn validate_pin(path: &str, pin: &Pin) -> Checked {
     const NONE: &str = "leave it out if the container has none";
@@ -160,7 +181,7 @@ fn validate_pin(path: &str, pin: &Pin) -> Checked {
         let name = variable.split_once('=').map_or(&**variable, |(name, _)| name);
         one(&format!("{path}.env[{index}]"), name, name_of("variable", is_variable))?;
     }
-    each(&field("envFrom"), &pin.env_from, name_of(SOURCE, is_dns_subdomain))?;
+    each(&field("envFrom"), &pin.env_from, source_name)?;
     for (index, command) in pin.exec.iter().flatten().enumerate() {
         require(!command.is_empty(), format!("{path}.exec[{index}]"), "needs a command")?;
     }
@@ -189,9 +210,7 @@ fn validate_mount(path: &str, mount: &PinnedMount) -> Checked {
     let cause = "can never match: a pod's subPath is relative";
     require(sub_path.is_none_or(|it| !it.starts_with('/')), field("subPath"), cause)?;
     for (name, source) in [("configMap", &mount.config_map), ("secret", &mount.secret)] {
-        source
-            .iter()
-            .try_for_each(|it| one(&field(name), it, name_of(SOURCE, is_dns_subdomain)))?;
+        source.iter().try_for_each(|it| one(&field(name), it, source_name))?;
     }
     let is_type = |kind: &str| Volume::types().any(|it| it == kind);
     mount.kind.iter().try_for_each(|it| one(&field("type"), it, name_of("volume type", is_type)))

@@ -37,12 +37,9 @@ fn the_machine_approver_gets_its_port_and_no_more() {
     let mut other_port = approver.clone();
     other_port["spec"]["containers"][0]["ports"][0]["containerPort"] = json!(9193);
     let changed = |change| merged(approver.clone(), change);
-    let all = unexcused.split_once("latest\": ").unwrap().1;
     for (pod, left, why) in [
         (other_port, "hostPort (container \"kube-rbac-proxy\" uses hostPort 9193)", "9193"),
         (changed(json!({"spec": {"hostPID": true}})), "host namespaces (hostPID=true)", "hostPID"),
-        (changed(json!({"spec": {"serviceAccountName": "default"}})), all, "service account"),
-        (changed(json!({"metadata": {"labels": {"app": "other"}}})), all, "podSelector"),
     ] {
         let denial = home.submit(&pod).refused(403);
         let built_in =
@@ -51,7 +48,13 @@ fn the_machine_approver_gets_its_port_and_no_more() {
         assert!(!hint.starts_with(','), "{denial}");
         assert_mentions(hint, &[name, why]);
     }
-    // Another tenant learns nothing of the exemption.
+    // Another workload or tenant learns nothing of the exemption.
+    for change in [
+        json!({"spec": {"serviceAccountName": "default"}}),
+        json!({"metadata": {"labels": {"app": "other"}}}),
+    ] {
+        assert_eq!(home.submit(&changed(change)).refused(403), unexcused);
+    }
     assert_eq!(elsewhere.submit(&approver).refused(403), unexcused);
 
     api().delete(&path_of(&exemption)).ok();
@@ -136,6 +139,42 @@ fn a_log_collector_reads_its_folder_and_writes_nowhere() {
     let stored = namespace.create(&collector("/var/log")).ok();
     debug(api(), &stored, container("writer", mount(false))).refused(403);
     debug(api(), &stored, container("bystander", json!({}))).ok();
+}
+
+#[test]
+fn a_read_only_proc_does_not_lead_into_a_process() {
+    let namespace = STOCK.enforcing("baseline");
+    let values = ["/proc", "/proc/1/mounts"];
+    let allow = json!([{"control": "hostPathVolumes", "values": values, "readOnly": true}]);
+    grant(&namespace, allow, json!({}));
+    for path in ["/proc", "/proc/sys/net", "/proc/1/mounts"] {
+        namespace.await_admission(&collector(path));
+    }
+    for path in ["/proc/1", "/proc/1/root", "/proc//self/root/etc", "/proc/./thread-self/cwd"] {
+        assert_mentions(&namespace.submit(&collector(path)).refused(403), &["hostPath volumes"]);
+    }
+}
+
+#[test]
+fn an_exemption_for_a_sandbox_serves_no_pod_outside_it() {
+    let class = unique("kata");
+    let runtime_class =
+        json!({"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "handler": "kata"});
+    api().create(&named(&class, runtime_class)).ok();
+    let plain = pod_with_context(json!({"capabilities": {"add": ["SYS_ADMIN"]}}));
+    for (scope, spec, field) in [
+        (
+            json!({"runtimeClasses": [class]}),
+            json!({"runtimeClassName": class}),
+            "runtimeClassName",
+        ),
+        (json!({"userNamespace": true}), json!({"hostUsers": false}), "hostUsers: false"),
+    ] {
+        let namespace = STOCK.enforcing("baseline");
+        grant(&namespace, json!([{"control": "capabilities"}]), json!({"match": scope}));
+        namespace.await_admission(&merged(plain.clone(), json!({"spec": spec})));
+        assert_mentions(&namespace.submit(&plain).refused(403), &["SYS_ADMIN", field]);
+    }
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod accounting;
 mod debugging;
 mod entering;
+mod hints;
 mod lowering;
 mod matching;
 mod patches;
@@ -10,6 +11,7 @@ mod pins;
 mod properties;
 mod recommended;
 pub mod status;
+mod stored;
 mod validation;
 
 use serde_json::Value;

@@ -15,11 +15,11 @@ fn pin() -> Value {
     json!({
         "image": "registry.example/app", "container": "app",
         "command": ["/agent"], "args": ["--listen=*", r"--files=\*.log"],
-        "env": ["NODE", "MODE=quiet"], "envFrom": ["settings"],
+        "env": ["NODE", "MODE=quiet"], "envFrom": ["settings", "hashed-*"],
         "mounts": [
             {"path": "/host/proc", "hostPath": "/proc"},
             {"path": "/etc/agent", "configMap": "agent", "subPath": "main"},
-            {"path": "/keys", "secret": "keys"},
+            {"path": "/keys", "secret": "keys*"},
             {"path": "/tmp", "type": "emptyDir"},
             {"path": "/dev/data", "type": "persistentVolumeClaim"},
         ],
@@ -125,6 +125,8 @@ fn any_other_program_is_refused_and_the_denial_names_the_field() {
     for (path, value) in [
         ("containers/0/image", json!("registry.example/app:2")),
         ("containers/0/args/0", json!("--listen=")),
+        ("containers/0/envFrom/0/configMapRef/name", json!("hashed-7g2k9")),
+        ("volumes/2/secret/secretName", json!("keys-7g2k9")),
         ("containers/0/env", json!([{"name": "NODE", "value": "any"}])),
         ("containers/0/volumeMounts", json!([])),
         ("containers/0/livenessProbe", Value::Null),
@@ -173,6 +175,43 @@ fn every_container_that_shares_in_a_finding_needs_a_pin() {
     let image = |image| json!({"spec": {"containers": [{"name": "app", "image": image}]}});
     api().strategic_patch(&path_of(&stored), &image("registry.example/shell")).refused(403);
     api().strategic_patch(&path_of(&stored), &image("registry.example/app:2")).ok();
+}
+
+#[test]
+fn whoever_can_write_a_pinned_containers_volume_needs_a_pin() {
+    let (namespace, exemption) = pinned_namespace();
+    let mount = |volume: &str, read_only: bool| json!({"name": volume, "mountPath": format!("/{volume}"), "readOnly": read_only});
+    let guest = |mount| container("guest", json!({"volumeMounts": [mount]}));
+    let device =
+        container("guest", json!({"volumeDevices": [{"name": "data", "devicePath": "/d"}]}));
+    let stored = namespace.create(&named("running", agent())).ok();
+    for (guest, volume) in [(guest(mount("tmp", false)), "\"tmp\""), (device, "\"data\"")] {
+        let words = ["container \"guest\"", "can write volume", volume];
+        let pod = agent_with("initContainers", json!([guest]));
+        assert_mentions(&namespace.submit(&pod).refused(403), &words);
+        assert_mentions(&debug(&api().dry_run(), &stored, guest).refused(403), &words);
+    }
+    for mount in [mount("tmp", true), mount("config", false), mount("keys", false)] {
+        namespace.submit(&agent_with("initContainers", json!([guest(mount.clone())]))).ok();
+        debug(&api().dry_run(), &stored, guest(mount)).ok();
+    }
+
+    // The rule goes one step: who writes the writer's other volume needs no pin.
+    let mounts = ["tmp", "far"].map(|it| json!({"path": format!("/{it}"), "type": "emptyDir"}));
+    let writer = json!({"image": IMAGE, "container": "writer", "mounts": mounts});
+    api().patch(&path_of(&exemption), &json!({"spec": {"pins": [pin(), writer]}})).ok();
+    let mut pod = agent_with("volumes/-", json!({"name": "far", "emptyDir": {}}));
+    pod["spec"]["initContainers"] = json!([
+        container("writer", json!({"volumeMounts": [mount("tmp", false), mount("far", false)]})),
+        guest(mount("far", false)),
+    ]);
+    namespace.await_admission(&pod);
+
+    // An expiry does not open the running pod's volume.
+    api().patch(&path_of(&exemption), &json!({"spec": {"expires": "2020-01-01T00:00:00Z"}})).ok();
+    namespace.await_denial(&pod);
+    debug(&api().dry_run(), &stored, guest(mount("tmp", false))).refused(403);
+    debug(&api().dry_run(), &stored, guest(mount("tmp", true))).ok();
 }
 
 #[test]

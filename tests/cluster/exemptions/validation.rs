@@ -39,6 +39,8 @@ fn the_schema_alone_refuses_what_cannot_work_and_so_does_check() {
     });
     for spec in [
         at_the_limits,
+        pin(json!({"envFrom": ["a*", "settings-*", "a.b.*"]})),
+        json!({"match": {"userNamespace": false, "runtimeClasses": ["kata"]}}),
         pin(json!({"mounts": vec![json!({"path": long(256), "type": "nfs"}); 128]})),
     ] {
         api().dry_run().create(&with_spec("unseen", &spec)).ok();
@@ -108,7 +110,19 @@ fn the_schema_alone_refuses_what_cannot_work_and_so_does_check() {
         (pin(json!({"env": ["=1"]})), "env"),
         (pin(json!({"env": ["LD_*"]})), "env"),
         (pin(json!({"envFrom": []})), "envFrom"),
-        (pin(json!({"envFrom": ["settings-*"]})), "envFrom"),
+        (pin(json!({"envFrom": ["*"]})), "envFrom"),
+        (pin(json!({"envFrom": ["*-settings"]})), "envFrom"),
+        (mount(json!({"secret": "keys-**"})), "secret"),
+        (mount(json!({"configMap": "a-.*"})), "configMap"),
+        (json!({"match": {"runtimeClasses": []}}), "runtimeClasses"),
+        (json!({"match": {"runtimeClasses": ["kata-*"]}}), "runtimeClasses"),
+        (json!({"match": {"runtimeClasses": ["Kata"]}}), "runtimeClasses"),
+        (json!({"match": {"userNamespace": "yes"}}), "userNamespace"),
+        (json!({"match": {"userNamespace": true}}), "can never match"),
+        (
+            json!({"match": {"userNamespace": true}, "allow": [{"control": "windowsHostProcess"}]}),
+            "can never match",
+        ),
         (pin(json!({"exec": []})), "exec"),
         (pin(json!({"exec": [[]]})), "exec"),
         (pin(json!({"workingDir": ""})), "workingDir"),
@@ -133,6 +147,12 @@ fn the_schema_alone_refuses_what_cannot_work_and_so_does_check() {
         }
     }
     assert!(accepted.is_empty(), "{accepted:#?}");
+}
+
+#[test]
+fn an_exemption_without_a_name_is_an_error() {
+    let nameless = merged(with_spec("unseen", &json!({})), json!({"metadata": {"name": null}}));
+    assert_mentions(&refusal_by_check(&nameless).unwrap(), &["metadata.name"]);
 }
 
 /// With a no-break space, which the schema's patterns do not know for white space.
