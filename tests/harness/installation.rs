@@ -1,5 +1,7 @@
 //! The chart on a control plane that has no nodes: its webhooks call a server on loopback.
 
+pub mod terminal;
+
 use serde_json::{Value, json};
 
 use super::api::{Api, Reply};

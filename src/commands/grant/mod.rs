@@ -17,7 +17,7 @@ use profile::{Debugger, Profile};
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("who").args(["user", "group"]).required(true))]
 pub struct Args {
-    /// The namespace of the pods to debug
+    /// The namespace of the pods to debug, or for the pod that debugs a node
     #[arg(short, long)]
     namespace: String,
 
@@ -33,7 +33,7 @@ pub struct Args {
     #[arg(long = "for", value_name = "DURATION")]
     lifetime: Lifetime,
 
-    /// The profile of `kubectl debug`: legacy, baseline, general, netadmin or sysadmin
+    /// The profile of `kubectl debug`: legacy, baseline, general, netadmin or sysadmin; or node, for `kubectl debug node/NAME`
     #[arg(long)]
     profile: Profile,
 
@@ -56,8 +56,9 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     let now = Timestamp::from_second(Timestamp::now().as_second())?;
     let expires = now.checked_add(lifetime.0).ok().context("--for is too long")?;
     let owner = owner.unwrap_or_else(|| debugger.name.clone());
-    let paperwork = Spec { reason, owner, link, expires: Some(expires), ..Spec::default() };
-    let exemption = debugger.exemption(&namespace, profile, paperwork)?;
-    output::data(|out| text::write(&exemption, &debugger, out))?;
+    let terms = Spec { reason, owner, link, expires: Some(expires), ..Spec::default() };
+    let exemption = debugger.exemption(&namespace, profile, terms)?;
+    let clean_up = text::clean_up(&exemption.name, &namespace, profile)?;
+    output::data(|out| text::write(&exemption, &debugger, &clean_up, out))?;
     Ok(Exit::Fine)
 }

@@ -1,16 +1,20 @@
 //! The exemption that lets someone run `kubectl debug`.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use siphasher::sip::SipHasher13;
 
 use crate::checks::Control;
-use crate::checks::baseline::{capabilities, privileged, seccomp};
+use crate::checks::baseline::{
+    capabilities, host_namespaces, host_path_volumes, privileged, seccomp,
+};
 use crate::checks::restricted::{capabilities as drop, privilege_escalation, run_as_non_root};
 use crate::exemption::spec::{Allow, Match};
 use crate::exemption::{Exemption, Spec};
 use crate::pod::Unreadable;
 
+/// What kubectl calls the container of the pod that it makes to debug a node.
+pub const NODE_CONTAINER: &str = "debugger";
+
 /// A user or a group.
-#[derive(Hash)]
 pub struct Debugger {
     pub name: String,
     pub is_group: bool,
@@ -22,7 +26,7 @@ impl Debugger {
         &self,
         namespace: &str,
         profile: Profile,
-        paperwork: Spec,
+        terms: Spec,
     ) -> Result<Exemption, Unreadable> {
         let names = |is_wanted: bool| is_wanted.then(|| vec![self.name.clone()]);
         let scope = Match {
@@ -32,7 +36,7 @@ impl Debugger {
             ..Match::default()
         };
         let name = format!("debug.{namespace}.{}.{}", profile.name(), self.slug());
-        Exemption::new(name, Spec { scope, allow: profile.entries(), ..paperwork })
+        Exemption::new(name, Spec { scope, allow: profile.entries(), ..terms })
     }
 
     /// A part of an object's name. The digest keeps `a.b` from replacing the grant of `a-b`.
@@ -40,45 +44,57 @@ impl Debugger {
         let words =
             self.name.split(|it: char| !it.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
         let words: String = words.flat_map(|it| it.chars().chain(['-'])).take(48).collect();
-        let mut digest = DefaultHasher::new();
-        self.hash(&mut digest);
-        format!("{}{:08x}", words.to_ascii_lowercase(), digest.finish() as u32)
+        // Stored grants have these names, so neither the bytes nor the function may change.
+        let identity = [self.name.as_bytes(), &[0xff, self.is_group.into()]].concat();
+        let digest = SipHasher13::new().hash(&identity) as u32;
+        format!("{}{digest:08x}", words.to_ascii_lowercase())
     }
 }
 
 /// A value of kubectl's `--profile`. Its `restricted` is not here, as every level allows that one.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Profile {
     Legacy,
     Baseline,
     General,
     Netadmin,
     Sysadmin,
+    /// Not one of kubectl's: it stands for `kubectl debug node/NAME`, with any of them.
+    Node,
 }
 
 impl Profile {
-    const ALL: [Self; 5] =
-        [Self::Legacy, Self::Baseline, Self::General, Self::Netadmin, Self::Sysadmin];
+    const ALL: [Self; 6] =
+        [Self::Legacy, Self::Baseline, Self::General, Self::Netadmin, Self::Sysadmin, Self::Node];
 
     pub fn name(self) -> &'static str {
-        ["legacy", "baseline", "general", "netadmin", "sysadmin"][self as usize]
+        ["legacy", "baseline", "general", "netadmin", "sysadmin", "node"][self as usize]
     }
 
     /// Enough at any level. None of the profiles hardens its container, and a tool that is given a
     /// capability has it only as root.
     fn entries(self) -> Vec<Allow> {
+        let is_node = self == Self::Node;
         let entry = |control: &Control, values: &[&str]| Allow {
             control: control.name.to_owned(),
             values: (!values.is_empty())
                 .then(|| values.iter().map(|it| (*it).to_owned()).collect()),
-            ephemeral_only: true,
+            containers: is_node.then(|| vec![NODE_CONTAINER.to_owned()]),
+            ephemeral_only: !is_node,
             ..Allow::default()
         };
+        let network = entry(&capabilities::CONTROL, &["NET_ADMIN", "NET_RAW"]);
         let own = match self {
-            Self::Legacy | Self::Baseline => None,
-            Self::General => Some(entry(&capabilities::CONTROL, &["SYS_PTRACE"])),
-            Self::Netadmin => Some(entry(&capabilities::CONTROL, &["NET_ADMIN", "NET_RAW"])),
-            Self::Sysadmin => Some(entry(&privileged::CONTROL, &[])),
+            Self::Legacy | Self::Baseline => vec![],
+            Self::General => vec![entry(&capabilities::CONTROL, &["SYS_PTRACE"])],
+            Self::Netadmin => vec![network],
+            Self::Sysadmin => vec![entry(&privileged::CONTROL, &[])],
+            Self::Node => vec![
+                entry(&host_namespaces::CONTROL, &["hostIPC", "hostNetwork", "hostPID"]),
+                entry(&host_path_volumes::CONTROL, &["/"]),
+                entry(&privileged::CONTROL, &[]),
+                network,
+            ],
         };
         let unhardened = [
             entry(&privilege_escalation::CONTROL, &[]),

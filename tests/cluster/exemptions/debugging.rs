@@ -1,5 +1,7 @@
 //! A debug container answers for itself and for what reaches it, and for nothing else.
 
+mod on_call;
+
 use serde_json::{Value, json};
 
 use super::{grant, in_seconds};
