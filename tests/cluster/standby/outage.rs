@@ -1,5 +1,7 @@
 //! The whole chart with standby on, while plimsoll, the table and the API server come and go.
 
+mod leaving;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
