@@ -117,7 +117,7 @@ resources:
     cpu: 100m
     memory: 48Mi
   limits:
-    memory: 256Mi
+    memory: 512Mi
 
 # plimsoll must get a place on a full cluster, since other pods wait for it.
 priorityClassName: system-cluster-critical

@@ -28,4 +28,4 @@ grafanaDashboard: {enabled: true}
 audit:
   enabled: true
   extraArgs: [--selector=plimsoll.dev/enforce]
-  resources: {limits: {memory: 512Mi}}
+  resources: {limits: {memory: 1Gi}}
