@@ -1,9 +1,10 @@
-# kubectl apply -k deploy
+# To install:  kubectl apply -k deploy
+# To remove:   kubectl delete -k deploy/server    (deleting the CRDs too would delete every exemption)
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-  - namespace.yaml
-  - plimsoll.yaml
+  - crds.yaml
+  - server
 images:
   - name: plimsoll
     # Where you pushed the image.

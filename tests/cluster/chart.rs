@@ -3,13 +3,14 @@
 mod install;
 
 use std::collections::BTreeSet;
+use std::process::Command;
 
 use serde_json::{Value, json};
 
 use crate::harness::api::items;
 use crate::harness::chart::{Release, template};
 use crate::harness::plimsoll::{self, Serve};
-use crate::harness::process::Scratch;
+use crate::harness::process::{Scratch, tool};
 use crate::support::objects::{allow_host_pid, exemption, merged};
 use crate::support::site::{CLUSTER, api, unique};
 
@@ -48,6 +49,35 @@ fn two_renders_are_the_same_and_leave_the_ca_bundle_alone() {
         assert!(!first.contains("caBundle:"));
         assert_eq!(first.as_bytes(), template(values).stdout);
     }
+}
+
+#[test]
+fn no_tool_deletes_the_crds_unless_asked() {
+    let manifests = |folder: &str| {
+        let folder = format!("{}/{folder}", env!("CARGO_MANIFEST_DIR"));
+        let output = Command::new(tool("kubectl")).args(["kustomize", &folder]).output().unwrap();
+        Release::read(output)
+    };
+    let (whole, server) = (manifests("deploy"), manifests("deploy/server"));
+    let (crds, rest): (Vec<_>, Vec<_>) =
+        whole.0.into_iter().partition(|object| object["kind"] == "CustomResourceDefinition");
+    assert_eq!(rest, server.0);
+    assert_eq!(crds.len(), 2);
+    for crd in crds {
+        assert_eq!(
+            crd["metadata"]["annotations"],
+            json!({
+                "helm.sh/resource-policy": "keep",
+                "kustomize.toolkit.fluxcd.io/prune": "disabled",
+                "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
+            })
+        );
+    }
+
+    let release = Release::with("crds: {keep: false}");
+    let crds = release.all("CustomResourceDefinition");
+    let kept = crds.filter(|crd| crd["metadata"]["annotations"].is_object());
+    assert_eq!(Vec::from_iter(kept.map(|crd| &crd["spec"]["names"]["kind"])), ["StandbyTable"]);
 }
 
 #[test]

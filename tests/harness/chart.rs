@@ -39,8 +39,9 @@ impl Release {
         Self::read(helm("template", values, &options))
     }
 
+    /// What a program printed.
     #[track_caller]
-    fn read(output: Output) -> Self {
+    pub fn read(output: Output) -> Self {
         let errors = String::from_utf8_lossy(&output.stderr);
         assert!(output.status.success(), "{errors}");
         let text = String::from_utf8(output.stdout).unwrap();

@@ -43,6 +43,13 @@ labels:
   {{- include "plimsoll.labels" . | nindent 2 }}
 {{- end -}}
 
+{{/* Annotations with which Helm, Flux and Argo CD neither prune nor delete an object. */}}
+{{- define "plimsoll.keep" -}}
+helm.sh/resource-policy: keep
+kustomize.toolkit.fluxcd.io/prune: disabled
+argocd.argoproj.io/sync-options: Prune=false,Delete=false
+{{- end -}}
+
 {{- define "plimsoll.image" -}}
 {{- with .Values.image -}}
 {{- if .digest -}}

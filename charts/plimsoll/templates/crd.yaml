@@ -3,7 +3,7 @@
 {{- $crd := .Files.Get "files/crd.yaml" | fromYaml -}}
 {{- $metadata := dict "labels" (include "plimsoll.labels" . | fromYaml) -}}
 {{- if .Values.crds.keep -}}
-{{- $_ := set $metadata "annotations" (dict "helm.sh/resource-policy" "keep") -}}
+{{- $_ := set $metadata "annotations" (include "plimsoll.keep" . | fromYaml) -}}
 {{- end -}}
 {{ merge (dict "metadata" $metadata) $crd | toYaml }}
 {{- end }}

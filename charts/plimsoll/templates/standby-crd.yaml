@@ -8,7 +8,7 @@ metadata:
     {{- include "plimsoll.labels" . | nindent 4 }}
   annotations:
     {{- /* A policy that outlived this CRD would refuse every pod that it matches. */}}
-    helm.sh/resource-policy: keep
+    {{- include "plimsoll.keep" . | nindent 4 }}
 spec:
   group: plimsoll.dev
   scope: Cluster
