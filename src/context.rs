@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use crate::checks::{self, Control, Finding};
+use crate::checks::hardened::control_plane;
+use crate::checks::{self, Control, Finding, Rules};
 use crate::config::Config;
 use crate::exemption::{Exemptions, Matcher, Requester, Ruling};
 use crate::pod::{ContainerRef, Pod};
@@ -23,6 +24,8 @@ pub struct Context<'a> {
     pub requester: Requester<'a>,
     pub occasion: Occasion,
     pub stage: Stage,
+    /// The pod's author has chosen its node. `evaluate` works this out.
+    pub is_prebound: bool,
 }
 
 /// Why a pod is judged.
@@ -32,6 +35,8 @@ pub enum Occasion {
     Create,
     /// It runs, and gains another image or the debug containers `added`, which are sorted.
     Update { added: Arc<[ContainerRef]> },
+    /// It runs, and gains a toleration of the control plane, for which alone it answers.
+    Toleration,
     /// It runs, and nothing about it changes.
     Running,
 }
@@ -59,6 +64,7 @@ impl<'a> Context<'a> {
             requester: Requester::Controller,
             occasion: Occasion::Create,
             stage: Stage::Sent,
+            is_prebound: false,
         }
     }
 
@@ -104,8 +110,18 @@ impl<'a> Context<'a> {
         Matcher::new(pod, &self.namespace, &self.exemptions, self.now, self.requester, self.added())
     }
 
+    /// What a standard forbids of the pod, before exemptions.
+    pub fn findings<'p>(&self, pod: &'p Pod<'p>, standard: Standard) -> Vec<Finding<'p>> {
+        let rules = Rules::new(standard, self.release, &self.config().hardened);
+        let mut findings = checks::find(pod, Rules { is_prebound: self.is_prebound, ..rules });
+        if self.occasion == Occasion::Toleration {
+            findings.retain(|finding| finding.control == &control_plane::CONTROL);
+        }
+        findings
+    }
+
     pub fn pod_security<'p>(&'p self, pod: &'p Pod<'p>, standard: Standard) -> Ruling<'p> {
-        self.excuse(pod, checks::pod_security(pod, standard, self.release))
+        self.excuse(pod, self.findings(pod, standard))
     }
 
     /// What the built-in will refuse before plimsoll is asked.
@@ -129,7 +145,7 @@ impl<'a> Context<'a> {
         if self.static_exemption(pod).is_some() {
             return Vec::new();
         }
-        let findings = checks::pod_security(pod, self.namespace.enforced(), self.release);
+        let findings = self.findings(pod, self.namespace.enforced());
         let relied_on = self.matcher(pod).reliance(&findings).into_iter();
         relied_on.map(|names| names.into_iter().map(str::to_owned).collect()).collect()
     }

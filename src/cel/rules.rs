@@ -71,6 +71,8 @@ fn level(release: &str) -> Vec<(&'static str, String)> {
         ("namespaceLabels", "dyn(namespaceObject.metadata).?labels.orValue({})".into()),
         ("level", level),
         ("isRestricted", "variables.level != 'baseline'".into()),
+        ("hardenedControls", "variables.level == 'hardened' ? variables.settings.?hardenedControls.orValue(['readOnlyRootFilesystem', 'rootGroup', 'defaultAccountToken', 'controlPlaneNodes']) : []".into()),
+        ("registries", "string(variables.settings.?registries.orValue('^$'))".into()),
         ("release", release.into()),
         ("versionLabel", version_label),
         ("version", version),

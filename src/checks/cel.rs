@@ -1,7 +1,6 @@
-//! The checks as CEL, for the admission policy. `policy` declares the variables that these read.
+//! The checks as CEL, for the admission policy. The module `cel` declares the variables that these read.
 
-use super::{Check, Control, checks};
-use crate::standard::Level;
+use super::Control;
 
 /// Finds one kind of finding among some parts of the pod. Each part in turn is `it`.
 pub(super) struct Cel {
@@ -36,6 +35,15 @@ impl Cel {
         Self::new(control, "variables.containers", "[it]")
     }
 
+    /// The pod's spec, for what is not asked of debug containers.
+    pub(super) fn own_spec(control: &'static Control) -> Self {
+        Self::new(control, "[variables.spec]", "variables.ownContainers")
+    }
+
+    pub(super) fn own_containers(control: &'static Control) -> Self {
+        Self::new(control, "variables.ownContainers", "[it]")
+    }
+
     /// The pod's spec, then each container: all that can have a `securityContext`.
     pub(super) fn contexts(control: &'static Control) -> Self {
         Self::new(control, "variables.contexts", "has(it.containers) ? variables.containers : [it]")
@@ -66,6 +74,10 @@ impl Cel {
         Self { offends: offends.into(), ..self }
     }
 
+    pub(super) fn reaching(self, reach: impl Into<String>) -> Self {
+        Self { reach: reach.into(), ..self }
+    }
+
     pub(super) fn unless(self, spared: &'static str) -> Self {
         Self { spared: Some(spared), ..self }
     }
@@ -81,7 +93,7 @@ impl Cel {
     }
 
     /// The list of findings. `dyn` is needed because Kubernetes allows no map of mixed types.
-    fn findings(&self, in_force: &[String]) -> String {
+    pub(super) fn findings(&self, in_force: &[String]) -> String {
         let Self { control: Control { name, .. }, parts, offends, values, reach, spared } = self;
         let findings = format!(
             "{parts}.map(it, {offends},\n  \
@@ -99,26 +111,4 @@ impl Cel {
 /// `['a', 'b']`, of names that need no escape.
 pub(super) fn list(names: &[&str]) -> String {
     format!("['{}']", names.join("', '"))
-}
-
-impl Check {
-    /// When it would be in force, did nothing override it. The policy skips `privileged` by itself.
-    fn cel_conditions(&self) -> Vec<String> {
-        let level = (self.level == Level::Restricted).then(|| "variables.isRestricted".to_owned());
-        let since = (self.since > 0).then(|| format!("variables.version >= {}", self.since));
-        level.into_iter().chain(since).collect()
-    }
-
-    fn cel_findings(&self) -> Vec<String> {
-        let overrides = |it: &&Check| it.overrides.is_some_and(|other| std::ptr::eq(other, self));
-        let unless = |it: &Check| format!("!({})", it.cel_conditions().join(" && "));
-        let mut in_force = self.cel_conditions();
-        in_force.extend(checks().filter(overrides).map(unless));
-        (self.cel)().iter().map(|cel| cel.findings(&in_force)).collect()
-    }
-}
-
-/// An expression for the list of all findings, as [`super::pod_security`] gives them.
-pub fn findings_in_cel() -> String {
-    checks().flat_map(Check::cel_findings).collect::<Vec<_>>().join(" +\n")
 }

@@ -8,6 +8,8 @@ pub struct Control {
     pub name: &'static str,
     /// The laxest level that has it. `None` for plimsoll's own controls, which hold at every level.
     pub level: Option<Level>,
+    /// Where the CIS Kubernetes Benchmark 1.12 and the NSA and CISA guide ask for it, if they do.
+    pub numbers: &'static str,
     /// What goes wrong without it.
     pub why: &'static str,
     /// The fields that it reads; `containers[*]` stands for init and ephemeral containers too.
@@ -36,16 +38,9 @@ pub enum Values {
 }
 
 impl Control {
-    pub fn named(name: &str) -> Option<&'static Self> {
-        super::CONTROLS.iter().copied().find(|control| control.name == name)
-    }
-
-    /// The control that a mistyped name was probably meant to be.
-    pub fn nearest(name: &str) -> Option<&'static Self> {
-        let name = name.to_lowercase();
-        let likeness = |it: &Self| strsim::jaro_winkler(&name, &it.name.to_lowercase());
-        let controls = super::CONTROLS.iter().copied();
-        controls.max_by(|a, b| likeness(a).total_cmp(&likeness(b))).filter(|it| likeness(it) > 0.8)
+    /// What granting the value risks. No value stands for every value, and so for the worst.
+    pub fn risk(&self, value: Option<&str>, read_only: bool) -> &'static Risk {
+        Risk::among(self.risks, value, read_only)
     }
 }
 

@@ -5,8 +5,6 @@ use std::str::FromStr;
 
 use serde::{Serialize, Serializer};
 
-use super::Control;
-
 /// A later variant is worse.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Danger {
@@ -99,15 +97,16 @@ impl Risk {
     pub fn worst(all: impl IntoIterator<Item = &'static Self>) -> &'static Self {
         all.into_iter().min_by_key(|it| std::cmp::Reverse(it.danger)).unwrap_or(&NOTHING)
     }
-}
 
-impl Control {
-    /// What granting the value risks. No value stands for every value, and so for the worst.
-    pub fn risk(&self, value: Option<&str>, read_only: bool) -> &'static Risk {
-        let mut rows = self.risks.iter().filter(|row| row.covers.holds(value, read_only));
+    pub(super) fn among(
+        table: &'static [Self],
+        value: Option<&str>,
+        read_only: bool,
+    ) -> &'static Self {
+        let mut rows = table.iter().filter(|row| row.covers.holds(value, read_only));
         match value {
             Some(_) => rows.next().unwrap_or(&NOTHING),
-            None => Risk::worst(rows),
+            None => Self::worst(rows),
         }
     }
 }
@@ -143,7 +142,7 @@ fn steps(path: &str) -> Vec<String> {
 mod tests {
     use super::Danger::{Container, Host, Node};
     use super::*;
-    use crate::checks::CONTROLS;
+    use crate::checks::{CONTROLS, Control};
 
     fn danger(control: &str, value: Option<&str>, read_only: bool) -> Danger {
         Control::named(control).unwrap().risk(value, read_only).danger

@@ -2,8 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::{Check, Control};
+use super::cel::Cel;
+use super::{Control, Rules};
 use crate::pod::{ContainerRef, FieldPath, Pod, Scope, SecurityContext};
+use crate::standard::Level;
 
 /// For each check. Four bytes of a pod can make a finding, which takes forty times that.
 const MOST_FINDINGS: usize = 32_768;
@@ -37,6 +39,8 @@ pub struct Finding<'a> {
     /// It stands for all that its check found past [`MOST_FINDINGS`], so nothing can excuse it.
     pub is_overflow: bool,
     pub reach: Reach<'a>,
+    /// It reaches no debug container, whatever `reach` says.
+    pub spares_debuggers: bool,
     pub(super) words: Words,
 }
 
@@ -65,6 +69,7 @@ impl<'a> Finding<'a> {
             is_unset: false,
             is_overflow: false,
             reach: Reach::Scope,
+            spares_debuggers: false,
             words,
         }
     }
@@ -80,6 +85,11 @@ impl<'a> Finding<'a> {
 
     pub(super) fn unset(&mut self) -> &mut Self {
         self.is_unset = true;
+        self
+    }
+
+    pub(super) fn sparing_debuggers(&mut self) -> &mut Self {
+        self.spares_debuggers = true;
         self
     }
 
@@ -112,6 +122,38 @@ impl<'a> Finding<'a> {
             Words::Of(check) => Some(check),
             Words::Own(_) => None,
         }
+    }
+}
+
+/// One check of a level.
+#[derive(Debug)]
+pub struct Check {
+    pub(super) level: Level,
+    /// The first minor policy version that has it.
+    pub(super) since: i64,
+    /// The baseline check that it replaces at the restricted level.
+    pub(super) overrides: Option<&'static Check>,
+    pub(super) find: for<'a> fn(&'a Pod<'a>, Rules, &mut Findings<'_, 'a>),
+    /// The same as `find`, for the admission policy.
+    pub(super) cel: fn() -> Vec<Cel>,
+    pub(super) reason: fn(&Offenders) -> &'static str,
+    pub(super) detail: fn(&Offenders) -> String,
+}
+
+/// Some findings of one check, in the order that it found them.
+pub struct Offenders<'a> {
+    pub(super) pod: &'a Pod<'a>,
+    pub(super) findings: Vec<&'a Finding<'a>>,
+}
+
+impl Check {
+    pub(super) fn replaces(&self, other: &Self) -> bool {
+        self.overrides.is_some_and(|overridden| std::ptr::eq(overridden, other))
+    }
+
+    pub(super) fn sentence(&self, pod: &Pod, findings: &[Finding]) -> String {
+        let offenders = Offenders { pod, findings: findings.iter().collect() };
+        format!("{} ({})", (self.reason)(&offenders), (self.detail)(&offenders))
     }
 }
 

@@ -39,6 +39,14 @@ impl<'p> Recipients<'p> {
     }
 
     pub fn of(&self, finding: &Finding) -> Cow<'_, [ContainerRef]> {
+        let mut reached = self.reached_by(finding);
+        if finding.spares_debuggers {
+            reached.to_mut().retain(|at| !at.is_ephemeral());
+        }
+        reached
+    }
+
+    fn reached_by(&self, finding: &Finding) -> Cow<'_, [ContainerRef]> {
         Cow::Borrowed(match (finding.path.scope, finding.reach) {
             (Scope::Container(at), _) => {
                 self.all.binary_search(&at).map_or(&[], |position| &self.all[position..=position])

@@ -1,13 +1,7 @@
 //! The phrases that the built-in's messages are made of. It escapes nothing inside its quotes.
 
-use super::Finding;
-use crate::pod::{Pod, Scope};
-
-/// Some findings of one check, in the order that it found them.
-pub struct Offenders<'a> {
-    pub(super) pod: &'a Pod<'a>,
-    pub(super) findings: Vec<&'a Finding<'a>>,
-}
+use super::finding::{Finding, Offenders};
+use crate::pod::Scope;
 
 impl<'a> Offenders<'a> {
     pub fn only(&self, keep: impl Fn(&Finding) -> bool) -> Self {

@@ -8,7 +8,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::or_default;
+use super::values::or_default;
 
 /// By danger.
 #[derive(Debug, Default, Deserialize)]

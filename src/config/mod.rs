@@ -1,18 +1,17 @@
 //! The configuration file. An upstream `PodSecurityConfiguration` is a subset of it.
 
 mod exemption_limits;
+mod values;
 
-use std::fmt::Display;
-use std::str::FromStr;
-
-use serde::de::{Error as _, IntoDeserializer};
+use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 pub use exemption_limits::{ExemptionLimits, Lifetime};
 
-use crate::pod::{CustomKind, Unreadable, is_dns_label, is_dns_subdomain};
+use crate::pod::{CustomKind, Unreadable, image, is_dns_label, is_dns_subdomain};
 use crate::standard::{Level, Namespace, Policy, Standard, Version};
+use values::{Parsed, choice, or_default};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -37,6 +36,8 @@ pub struct Config {
     pub tokens: Tokens,
     #[serde(deserialize_with = "or_default")]
     pub exemption_limits: ExemptionLimits,
+    #[serde(deserialize_with = "or_default")]
+    pub hardened: Hardened,
     /// Where to turn, as a warning with each denial.
     #[serde(deserialize_with = "or_default")]
     pub contact: String,
@@ -129,6 +130,26 @@ pub enum Hardening {
     RunAsNonRoot,
 }
 
+/// What the level `hardened` asks beyond `restricted`.
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Hardened {
+    #[serde(deserialize_with = "or_default")]
+    pub controls: Vec<String>,
+    /// Patterns, of which every image must match one if there are any.
+    #[serde(deserialize_with = "or_default")]
+    pub registries: Vec<String>,
+}
+
+impl Default for Hardened {
+    /// No release may change these, or upgrading plimsoll would refuse pods.
+    fn default() -> Self {
+        let controls =
+            ["readOnlyRootFilesystem", "rootGroup", "defaultAccountToken", "controlPlaneNodes"];
+        Self { controls: controls.map(String::from).into(), registries: Vec::new() }
+    }
+}
+
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Namespaces {
@@ -168,35 +189,6 @@ impl<'a> Deserialize<'a> for TokenMode {
     }
 }
 
-/// A value given as text. As upstream, an empty one means the default.
-#[derive(Debug, Default)]
-struct Parsed<T>(T);
-
-impl<'a, T: FromStr<Err: Display> + Default> Deserialize<'a> for Parsed<T> {
-    fn deserialize<D: Deserializer<'a>>(value: D) -> Result<Self, D::Error> {
-        let text = match Value::deserialize(value)? {
-            Value::Null => String::new(),
-            Value::String(text) => text,
-            other => other.to_string(),
-        };
-        let parsed = if text.is_empty() { Ok(T::default()) } else { text.parse() };
-        parsed.map(Self).map_err(|cause| D::Error::custom(format!("{text:?} {cause}")))
-    }
-}
-
-/// A section whose every line is commented out is null.
-fn or_default<'a, D: Deserializer<'a>, T: Deserialize<'a> + Default>(
-    value: D,
-) -> Result<T, D::Error> {
-    Option::deserialize(value).map(Option::unwrap_or_default)
-}
-
-/// Anything but a name is taken for a wrong name, so that the error lists the right ones.
-fn choice<'a, D: Deserializer<'a>, T: Deserialize<'a>>(value: D) -> Result<T, D::Error> {
-    let value = Value::deserialize(value)?;
-    T::deserialize(value.as_str().map_or(value.to_string(), str::to_owned).into_deserializer())
-}
-
 const UPSTREAM_GROUP: &str = "pod-security.admission.config.k8s.io";
 
 impl Config {
@@ -211,6 +203,9 @@ impl Config {
         check_list("exemptions.runtimeClasses", classes, "a DNS subdomain", is_dns_subdomain)?;
         let account = "a username such as system:serviceaccount:NAMESPACE:NAME";
         check_list("tokens.agents", &config.tokens.agents, account, is_service_account)?;
+        let pattern = "a repository or a `*` glob, such as registry.example.com/*";
+        let can_match = |it: &str| image::validate(it).is_ok();
+        check_list("hardened.registries", &config.hardened.registries, pattern, can_match)?;
         if config.patches.run_as_user.is_some_and(|uid| !(1..=i32::MAX.into()).contains(&uid)) {
             return Err(Unreadable::at("patches.runAsUser", "must be from 1 to 2147483647"));
         }
@@ -298,6 +293,7 @@ fn check_sections(file: &Value) -> Result<(), Unreadable> {
         ("patches", "fsGroup: never"),
         ("namespaces", "guard: true"),
         ("tokens", "mode: enforce"),
+        ("hardened", "registries: [registry.example.com/*]"),
         ("exemptionLimits", "node: {maxLifetime: 90d}"),
     ] {
         if !file[section].is_object() && !file[section].is_null() {

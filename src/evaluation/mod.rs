@@ -35,6 +35,9 @@ pub fn evaluate<'a>(workload: Workload<'a>, mut context: Context<'a>) -> Evaluat
     } else if workload.kind != WorkloadKind::Pod {
         context.requester = Requester::Controller;
     }
+    context.is_prebound = context.occasion == Occasion::Create
+        && !workload.is_stored
+        && !workload.pod.spec.node_name.is_empty();
     let on_windows = windows_node(&workload, &context).map(|node| {
         let mut workload = workload.clone();
         workload.pod.spec.node_name.0 = node.clone().into();

@@ -85,14 +85,14 @@ impl<'a> Verdict<'a> {
 
     /// Pod Security under a mode. It finds nothing where that mode is left to the built-in.
     pub fn under(&self, mode: Mode) -> Cow<'_, Ruling<'a>> {
-        let Context { namespace, exemptions, release, now, requester, .. } = self.context;
+        let Context { namespace, exemptions, now, requester, .. } = self.context;
         let standard = namespace.applied[mode];
         if standard.is_privileged() || self.exempt.is_some() {
             Cow::default()
         } else if mode == Mode::Audit && self.context.added().is_some() {
             // The audit log tells of the whole pod, as the built-in's does.
             let whole = Matcher::new(self.pod, namespace, exemptions, *now, *requester, None);
-            Cow::Owned(whole.excuse(checks::pod_security(self.pod, standard, *release)))
+            Cow::Owned(whole.excuse(self.context.findings(self.pod, standard)))
         } else if standard == namespace.enforced() {
             Cow::Borrowed(&self.enforce)
         } else {
@@ -160,13 +160,13 @@ impl<'a> Verdict<'a> {
             checks::pod_security(self.pod, Standard { level, version }, self.context.release)
                 .is_empty()
         };
-        Level::ALL.into_iter().rfind(passes).unwrap_or_default()
+        Level::BUILT_IN.into_iter().rfind(passes).unwrap_or_default()
     }
 }
 
 fn advisories<'a>(workload: &'a Workload<'a>, context: &'a Context) -> Ruling<'a> {
     let mut findings = match context.occasion {
-        Occasion::Running => Vec::new(),
+        Occasion::Running | Occasion::Toleration => Vec::new(),
         _ => checks::advisories(workload, context.snapshot),
     };
     // A running pod's fields are fixed, so only a new debug container answers for its own.

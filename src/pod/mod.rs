@@ -4,6 +4,8 @@ mod borrowed;
 mod container;
 mod custom;
 pub(crate) mod filling;
+pub mod glob;
+pub mod image;
 mod name;
 mod path;
 mod placement;
@@ -68,6 +70,7 @@ view! {
         "affinity" => affinity: Affinity<'a>,
         "tolerations" => tolerations: List<Toleration<'a>>,
         "runtimeClassName" => runtime_class: Text<'a>,
+        "automountServiceAccountToken" => automount_token: Option<bool>,
         "serviceAccountName" => service_account_name: Text<'a>,
         "serviceAccount" => deprecated_service_account: Text<'a>,
     }

@@ -56,7 +56,7 @@ impl Taint {
 }
 
 impl Toleration<'_> {
-    fn tolerates(&self, taint: &Taint) -> bool {
+    pub fn tolerates(&self, taint: &Taint) -> bool {
         (self.effect.is_empty() || self.effect == &*taint.effect)
             && (self.key.is_empty() || self.key == &*taint.key)
             && (self.operator == "Exists" || self.value == &*taint.value)

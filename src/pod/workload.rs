@@ -172,6 +172,8 @@ view! {
 pub struct Workload<'a> {
     pub kind: WorkloadKind,
     pub pod: Pod<'a>,
+    /// A pod that was admitted once, and is not one that is being created.
+    pub is_stored: bool,
     /// The fields that are the patches' work and not the author's, once a template is patched.
     pub patched: Vec<FieldPath<'static>>,
     /// What its own `spec.os` forbids a template. No patch of its pods will make it valid.
@@ -182,7 +184,10 @@ impl<'a> Workload<'a> {
     /// `None` for a controller with no template, which makes no pods.
     pub fn from_value(kind: WorkloadKind, object: &'a Value) -> Result<Option<Self>, Unreadable> {
         match kind {
-            WorkloadKind::Pod => Self::new(kind, Unreadable::read(object)?).map(Some),
+            WorkloadKind::Pod => {
+                let is_stored = object["metadata"]["uid"].is_string();
+                Ok(Some(Self { is_stored, ..Self::new(kind, Unreadable::read(object)?)? }))
+            }
             _ => Self::from_controller(kind, Unreadable::read(object)?),
         }
     }
@@ -216,7 +221,7 @@ impl<'a> Workload<'a> {
         pod.require_containers()
             .map_err(|error| Unreadable { path: kind.path_prefix() + &error.path, ..error })?;
         default_host_ports(&mut pod);
-        Ok(Self { kind, pod, patched: Vec::new(), forbidden: Vec::new() })
+        Ok(Self { kind, pod, is_stored: false, patched: Vec::new(), forbidden: Vec::new() })
     }
 
     /// What the API server does between mutation and validation: it copies AppArmor annotations

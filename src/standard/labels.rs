@@ -1,7 +1,6 @@
 //! The two families of namespace labels, parsed as the built-in parses its own.
 
 use std::fmt;
-use std::str::FromStr;
 
 use super::{GoQuoted, Level, Standard, Version};
 
@@ -69,11 +68,19 @@ impl Family {
         found.map(|(_, value)| value)
     }
 
+    fn level(self, text: &str) -> Result<Level, &'static str> {
+        let built_in = || Level::BUILT_IN.into_iter().find(|level| level.name() == text);
+        match self {
+            Self::Plimsoll => text.parse(),
+            Self::Upstream => built_in().ok_or("must be one of privileged, baseline, restricted"),
+        }
+    }
+
     /// What this family alone enforces, if it has an `enforce` label.
     pub fn enforces(self, labels: &Labels) -> Option<Standard> {
         let version = self.label(labels, "enforce-version").and_then(|it| it.parse().ok());
         Some(Standard {
-            level: self.label(labels, "enforce")?.parse().unwrap_or(Level::Restricted),
+            level: self.level(self.label(labels, "enforce")?).unwrap_or(Level::Restricted),
             version: version.unwrap_or_default(),
         })
     }
@@ -149,7 +156,7 @@ impl Labelled {
         let mut enforce_is_valid = false;
         let mut has_warn_version = false;
         for mode in Mode::ALL {
-            if let Some((family, level)) = parsed.read::<Level>(labels, mode.name()) {
+            if let Some((family, level)) = parsed.read(labels, mode.name(), Family::level) {
                 // A typing error must not open a namespace, nor flood it with warnings.
                 let fallback =
                     if mode == Mode::Enforce { Level::Restricted } else { Level::Privileged };
@@ -157,7 +164,9 @@ impl Labelled {
                 parsed.sources[mode as usize] = Some(family);
                 enforce_is_valid |= mode == Mode::Enforce && level.is_some();
             }
-            if let Some((_, version)) = parsed.read::<Version>(labels, mode.version_key()) {
+            if let Some((_, version)) =
+                parsed.read(labels, mode.version_key(), |_, text| text.parse::<Version>())
+            {
                 parsed.policy[mode].version = version.unwrap_or_default();
                 has_warn_version |= mode == Mode::Warn;
             }
@@ -176,13 +185,15 @@ impl Labelled {
     }
 
     /// The label's family and, if it is valid, its value.
-    fn read<T>(&mut self, labels: &Labels, key: &str) -> Option<(Family, Option<T>)>
-    where
-        T: FromStr<Err = &'static str>,
-    {
+    fn read<T>(
+        &mut self,
+        labels: &Labels,
+        key: &str,
+        parse: fn(Family, &str) -> Result<T, &'static str>,
+    ) -> Option<(Family, Option<T>)> {
         let in_family = |family: Family| Some((family, family.label(labels, key)?));
         let (family, text) = Family::BOTH.into_iter().find_map(in_family)?;
-        let value = text.parse().inspect_err(|cause| {
+        let value = parse(family, text).inspect_err(|cause| {
             self.errors.push(LabelError {
                 field: format!("metadata.labels[{}{key}]", family.prefix()),
                 message: format!("Invalid value: {}: {cause}", GoQuoted(text)),

@@ -16,16 +16,21 @@ pub enum Level {
     Privileged,
     Baseline,
     Restricted,
+    /// plimsoll's own, which the built-in does not know.
+    Hardened,
 }
 
 impl Level {
-    pub const ALL: [Self; 3] = [Self::Privileged, Self::Baseline, Self::Restricted];
+    pub const ALL: [Self; 4] = [Self::Privileged, Self::Baseline, Self::Restricted, Self::Hardened];
+    /// Those that an upstream label can hold.
+    pub const BUILT_IN: [Self; 3] = [Self::Privileged, Self::Baseline, Self::Restricted];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Privileged => "privileged",
             Self::Baseline => "baseline",
             Self::Restricted => "restricted",
+            Self::Hardened => "hardened",
         }
     }
 }
@@ -35,7 +40,7 @@ impl FromStr for Level {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let level = Self::ALL.into_iter().find(|level| level.name() == text);
-        level.ok_or("must be one of privileged, baseline, restricted")
+        level.ok_or("must be one of privileged, baseline, restricted, hardened")
     }
 }
 

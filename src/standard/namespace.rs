@@ -68,6 +68,14 @@ impl Namespace {
         Family::BOTH.iter().any(|family| family.label(&self.labels, key).is_some())
     }
 
+    /// Whether a label of plimsoll's asks what `enforce` would do at the mode's level, and it does
+    /// not do that already.
+    pub fn is_on_trial(&self, mode: Mode) -> bool {
+        mode != Mode::Enforce
+            && Family::Plimsoll.label(&self.labels, mode.name()).is_some()
+            && !(self.managed && self.applied[mode] == self.enforced())
+    }
+
     /// This namespace where plimsoll is never asked about it, so that only the upstream labels count.
     pub fn left_to_built_in(&self) -> Self {
         let upstream = self.labels.pairs().filter(|it| it.0.starts_with(Family::Upstream.prefix()));
@@ -123,6 +131,19 @@ mod tests {
             applied(&labels, false),
             ["restricted:v1.25", "baseline:latest", "restricted:v1.25"]
         );
+    }
+
+    #[test]
+    fn only_plimsolls_own_label_can_say_hardened() {
+        let own = [("plimsoll.dev/enforce", "hardened")];
+        assert_eq!(
+            applied(&own, false),
+            ["hardened:latest", "privileged:latest", "hardened:latest"]
+        );
+        let upstream = [("pod-security.kubernetes.io/enforce", "hardened")];
+        let namespace = Namespace::new("n", upstream.into_iter(), Policy::default(), true);
+        assert_eq!(namespace.enforced().to_string(), "restricted:latest");
+        assert!(namespace.errors[0].message.ends_with("one of privileged, baseline, restricted"));
     }
 
     #[test]

@@ -6,13 +6,14 @@ use super::modes::{audit_and_warn, note_exemptions, take_os_errors};
 use super::reply::{Reply, Use};
 use super::request::{Operation, Request};
 use super::warnings::shortened;
+use crate::checks::hardened::control_plane;
 use crate::config::Config;
 use crate::context::{Context, Occasion, Stage};
 use crate::evaluation::evaluate;
 use crate::exemption::Exemption;
 use crate::patch;
 use crate::pod::{Container, Pod, Unreadable, Workload};
-use crate::standard::{Mode, Standard};
+use crate::standard::{Level, Mode, Standard};
 
 /// A pod request that needs a verdict.
 pub struct PodReview<'a> {
@@ -28,10 +29,13 @@ impl<'a> PodReview<'a> {
         let mut occasion = Occasion::Create;
         if request.is(Operation::Update) {
             let old = readable("old object", request.old_object.take_pod())?.pod;
-            if !is_significant(&workload.pod, &old) {
+            occasion = if is_significant(&workload.pod, &old) {
+                Occasion::Update { added: workload.pod.added_since(&old).into() }
+            } else if control_plane::gains_toleration(&workload.pod, &old) {
+                Occasion::Toleration
+            } else {
                 return Break(Reply::allow());
-            }
-            occasion = Occasion::Update { added: workload.pod.added_since(&old).into() };
+            };
         }
         unless_exempt(request, config, &workload.pod.spec.runtime_class)?;
         Continue(Self { workload, occasion })
@@ -88,6 +92,10 @@ impl<'a> PodReview<'a> {
     }
 
     pub fn validate(self, request: &Request, context: Context) -> Reply {
+        let is_hardened = context.namespace.applied.0.iter().any(|it| it.level == Level::Hardened);
+        if self.occasion == Occasion::Toleration && !is_hardened {
+            return Reply::allow();
+        }
         let context = Context {
             requester: request.requester(),
             occasion: self.occasion,

@@ -5,6 +5,7 @@ use crate::pod::APPARMOR_ANNOTATION;
 pub static CONTROL: Control = Control {
     name: "appArmorProfile",
     level: Some(Level::Baseline),
+    numbers: "",
     why: "The runtime's AppArmor profile keeps a container from mounting file systems and from \
           writing to the kernel's controls under /proc and /sys.",
     fields: &[

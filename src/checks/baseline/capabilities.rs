@@ -3,6 +3,7 @@ use crate::checks::prelude::*;
 pub static CONTROL: Control = Control {
     name: "capabilities",
     level: Some(Level::Baseline),
+    numbers: "CIS 5.2.8 and 5.2.9",
     why: "Each capability is a piece of root's power over the node's kernel. `SYS_ADMIN`, \
           `SYS_MODULE` and `SYS_PTRACE` are common ways out of a container, and `NET_RAW` lets it \
           forge its neighbours' traffic.",

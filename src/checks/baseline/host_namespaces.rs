@@ -3,6 +3,7 @@ use crate::checks::prelude::*;
 pub static CONTROL: Control = Control {
     name: "hostNamespaces",
     level: Some(Level::Baseline),
+    numbers: "CIS 5.2.3 to 5.2.5",
     why: "A pod in the node's namespaces can reach services on the node's loopback address and \
           bind any of its ports, see and signal its processes, or read their shared memory.",
     fields: &["spec.hostNetwork", "spec.hostPID", "spec.hostIPC"],

@@ -4,6 +4,7 @@ use crate::pod::Volume;
 pub static CONTROL: Control = Control {
     name: "hostPathVolumes",
     level: Some(Level::Baseline),
+    numbers: "CIS 5.2.11",
     why: "The node's file system holds the kubelet's credentials, every other pod's secrets and \
           the runtime's socket. Writing to it is usually root on the node.",
     fields: &["spec.volumes[*].hostPath"],

@@ -3,6 +3,7 @@ use crate::checks::prelude::*;
 pub static CONTROL: Control = Control {
     name: "hostPorts",
     level: Some(Level::Baseline),
+    numbers: "CIS 5.2.12",
     why: "A host port takes traffic that was sent to the node, around Services and often around \
           network policy. Under `hostNetwork`, every `containerPort` is a host port.",
     fields: &["spec.containers[*].ports[*].hostPort"],

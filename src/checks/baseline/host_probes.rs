@@ -3,6 +3,7 @@ use crate::checks::prelude::*;
 pub static CONTROL: Control = Control {
     name: "hostProbesAndHostLifecycle",
     level: Some(Level::Baseline),
+    numbers: "",
     why: "The kubelet makes these requests from the node. With `host`, a pod can aim them at \
           anything that the node reaches, such as its metadata service.",
     fields: &[

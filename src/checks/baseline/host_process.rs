@@ -3,6 +3,7 @@ use crate::checks::prelude::*;
 pub static CONTROL: Control = Control {
     name: "windowsHostProcess",
     level: Some(Level::Baseline),
+    numbers: "CIS 5.2.10",
     why: "A HostProcess container is an ordinary process on the Windows node, with its file \
           system, its network and often its SYSTEM account.",
     fields: &[

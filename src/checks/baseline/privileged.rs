@@ -3,6 +3,7 @@ use crate::checks::prelude::*;
 pub static CONTROL: Control = Control {
     name: "privileged",
     level: Some(Level::Baseline),
+    numbers: "CIS 5.2.2",
     why: "A privileged container has every capability and every device of the node, with no \
           seccomp or AppArmor. It is root on the node.",
     fields: &["spec.containers[*].securityContext.privileged"],

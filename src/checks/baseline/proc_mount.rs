@@ -3,6 +3,7 @@ use crate::checks::prelude::*;
 pub static CONTROL: Control = Control {
     name: "procMount",
     level: Some(Level::Baseline),
+    numbers: "",
     why: "The runtime hides the parts of /proc and /sys that expose or steer the node's kernel. \
           `Unmasked` shows them.",
     fields: &["spec.containers[*].securityContext.procMount"],

@@ -3,6 +3,7 @@ use crate::checks::prelude::*;
 pub static CONTROL: Control = Control {
     name: "seLinuxOptions",
     level: Some(Level::Baseline),
+    numbers: "",
     why: "SELinux confines a container by its type. Another type, user or role, such as `spc_t`, \
           can lift that confinement.",
     fields: &[

@@ -7,6 +7,7 @@ use crate::pod::{SECCOMP_CONTAINER_ANNOTATION, SECCOMP_POD_ANNOTATION};
 pub static CONTROL: Control = Control {
     name: "seccompProfile",
     level: Some(Level::Baseline),
+    numbers: "CIS 5.6.2",
     why: "A seccomp profile shuts off the rarely used system calls that most kernel exploits need. \
           Without one, Kubernetes runs a container unconfined.",
     fields: &[

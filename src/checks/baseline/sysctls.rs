@@ -3,6 +3,7 @@ use crate::checks::prelude::*;
 pub static CONTROL: Control = Control {
     name: "sysctls",
     level: Some(Level::Baseline),
+    numbers: "",
     why: "Only a few kernel settings are known to stay inside one pod. The others can starve or \
           weaken every pod on the node.",
     fields: &["spec.securityContext.sysctls[*].name"],

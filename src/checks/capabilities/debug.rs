@@ -4,6 +4,7 @@ use crate::pod::{Container, Platform, Pod};
 pub static CONTROL: Control = Control {
     name: "debugCapabilitiesUnusable",
     level: None,
+    numbers: "",
     why: "The kernel gives added capabilities only to a process that starts as root. A debug \
           container inherits the pod's `runAsUser` and `runAsNonRoot`, and then runs without them.",
     fields: &[

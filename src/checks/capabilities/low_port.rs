@@ -4,6 +4,7 @@ use crate::pod::{Container, Platform, Pod};
 pub static CONTROL: Control = Control {
     name: "lowPortUnbindable",
     level: None,
+    numbers: "",
     why: "Under containerd 1.x and CRI-O, and on the node's network, only a process with \
           `NET_BIND_SERVICE` can listen on a port below 1024. Dropping `ALL` takes that away.",
     fields: &[

@@ -4,6 +4,7 @@ use crate::pod::{Os, Platform, Pod, Scope, SecurityContext};
 pub static CONTROL: Control = Control {
     name: "windowsAdministrator",
     level: None,
+    numbers: "",
     why: "On Windows, `runAsNonRoot` makes the kubelet refuse one name, `ContainerAdministrator`. \
           With that name the pod never starts, which is an error. With no name, `SYSTEM`, or either \
           after a domain, it starts unchecked, which is a warning. Localised names cannot be known.",

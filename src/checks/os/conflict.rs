@@ -5,6 +5,7 @@ use crate::pod::{Os, Platform, Pod};
 pub static CONTROL: Control = Control {
     name: "osConflict",
     level: None,
+    numbers: "",
     why: "The API server accepts a pod whose fields name different operating systems. It then stays \
           Pending, or the kubelet rejects it and its controller makes another, without end.",
     fields: &[

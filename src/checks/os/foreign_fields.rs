@@ -6,6 +6,7 @@ use crate::pod::{FieldPath, Os, Platform, Pod, PodSpec, Scope, SecurityContext};
 pub static LINUX_ON_WINDOWS: Control = Control {
     name: "linuxFieldsOnWindows",
     level: None,
+    numbers: "",
     why: "Windows ignores Linux security settings, so the pod is not what its manifest says. \
           `runAsUser` also leaves it in ContainerCreating on kubelets before 1.29.13, 1.30.9 and 1.31.",
     fields: &[
@@ -22,6 +23,7 @@ pub static LINUX_ON_WINDOWS: Control = Control {
 pub static WINDOWS_ON_LINUX: Control = Control {
     name: "windowsFieldsOnLinux",
     level: None,
+    numbers: "",
     why: "Linux ignores `windowsOptions`, so the pod does not run as the user that they name.",
     fields: &[
         "spec.securityContext.windowsOptions",

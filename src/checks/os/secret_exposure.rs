@@ -4,6 +4,7 @@ use crate::pod::{Platform, Pod, Scope};
 pub static CONTROL: Control = Control {
     name: "windowsSecretExposure",
     level: None,
+    numbers: "",
     why: "On Windows the kubelet gives projected files no owner: every user can read them. A pod \
           that mounts the kubelet's pod directory reads the tokens and secrets of all its neighbours.",
     fields: &["spec.volumes[*].hostPath.path"],

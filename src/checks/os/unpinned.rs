@@ -5,6 +5,7 @@ use crate::pod::{FieldPath, Os, Platform, Scope, Topology, Workload, WorkloadKin
 pub static CONTROL: Control = Control {
     name: "osUnpinned",
     level: None,
+    numbers: "",
     why: "The scheduler and the DaemonSet controller ignore `spec.os` and `windowsOptions`. Without \
           a selector, the pod can land on a node that cannot run it.",
     fields: &[

@@ -4,6 +4,7 @@ use crate::pod::{Os, Platform, Pod, Scope, VolumeFile};
 pub static CONTROL: Control = Control {
     name: "windowsUnsupported",
     level: None,
+    numbers: "",
     why: "The API server accepts these on a Windows pod. The node then ignores them, or fails to \
           start the pod.",
     fields: &[

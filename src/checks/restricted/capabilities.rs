@@ -4,6 +4,7 @@ use crate::checks::prelude::*;
 pub static CONTROL: Control = Control {
     name: "dropCapabilities",
     level: Some(Level::Restricted),
+    numbers: "CIS 5.2.8 and 5.2.9",
     why: "The runtime grants a dozen capabilities that few programs need. A root process that loses \
           them cannot change owners or switch users, which many stock images do as they start.",
     fields: &["spec.containers[*].securityContext.capabilities.drop"],

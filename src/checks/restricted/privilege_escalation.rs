@@ -3,6 +3,7 @@ use crate::checks::prelude::*;
 pub static CONTROL: Control = Control {
     name: "allowPrivilegeEscalation",
     level: Some(Level::Restricted),
+    numbers: "CIS 5.2.6",
     why: "Unless this is false, a setuid program in the image can turn an ordinary process into root.",
     fields: &["spec.containers[*].securityContext.allowPrivilegeEscalation"],
     history: &[

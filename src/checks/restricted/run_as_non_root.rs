@@ -3,6 +3,7 @@ use crate::checks::prelude::*;
 pub static CONTROL: Control = Control {
     name: "runAsNonRoot",
     level: Some(Level::Restricted),
+    numbers: "CIS 5.2.7",
     why: "Root in a container is root on the node as soon as anything lets it out. With this field \
           the kubelet refuses to start a container as root, whatever its image says.",
     fields: &[

@@ -3,6 +3,7 @@ use crate::checks::prelude::*;
 pub static CONTROL: Control = Control {
     name: "runAsUser",
     level: Some(Level::Restricted),
+    numbers: "CIS 5.2.7",
     why: "UID 0 is root. Beside `runAsNonRoot` the kubelet would refuse it; this says so sooner.",
     fields: &["spec.securityContext.runAsUser", "spec.containers[*].securityContext.runAsUser"],
     history: &[(23, "Must not be 0."), (35, "Pods with `hostUsers: false` are spared.")],

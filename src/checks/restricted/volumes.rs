@@ -6,6 +6,7 @@ use crate::standard::Release;
 pub static CONTROL: Control = Control {
     name: "restrictedVolumes",
     level: Some(Level::Restricted),
+    numbers: "",
     why: "An inline volume has the node mount storage that the pod's author names, with the node's \
           own access. A claim goes through storage that an administrator set up.",
     fields: &["spec.volumes[*]"],

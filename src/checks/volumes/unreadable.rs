@@ -6,6 +6,7 @@ use crate::standard::shortened;
 pub static CONTROL: Control = Control {
     name: "volumeUnreadable",
     level: None,
+    numbers: "",
     why: "Without `fsGroup`, files from Secrets and ConfigMaps belong to root, and a token is 0600 \
           for the UID that all containers share. Any other user gets `Permission denied`, which \
           programs tend to report as something else.",

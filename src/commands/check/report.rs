@@ -12,6 +12,7 @@ use crate::standard::Release;
 pub static UNKNOWN_FIELD: Control = Control {
     name: "unknownField",
     level: None,
+    numbers: "",
     why: "The API server drops a field that it does not know, so a misspelt, miscased or misplaced \
           setting has no effect. Only a manifest can show one.",
     fields: &[],

@@ -2,6 +2,7 @@
 
 use crate::checks::{Control, Covers, Danger, Risk, Values};
 use crate::commands::check::report::controls;
+use crate::standard::Level;
 
 const WIDTH: usize = 80;
 
@@ -24,8 +25,13 @@ pub fn control(control: &Control) -> String {
         );
     }
     let level = match control.level {
+        Some(Level::Hardened) => "plimsoll's own, at the `hardened` level.".to_owned(),
         Some(level) => format!("Pod Security Standards, from the `{level}` level."),
         None => "plimsoll's own, at every level.".to_owned(),
+    };
+    let level = match control.numbers {
+        "" => level,
+        numbers => format!("{level} It meets {numbers}."),
     };
     let fields = control.fields.iter().map(|field| format!("- `{field}`\n"));
     let history = control

@@ -69,7 +69,7 @@ pub fn labelling(advice: &Advice, reading: &Reading, setting: Setting) -> Labell
         (level <= floor.min(target.level) || (level == upstream.level && keeps_upstream))
             && awaited.iter().all(|it| it.shadow_in(&floored, release).is_none())
     };
-    let floor = Level::ALL.into_iter().rfind(fits).unwrap_or_default();
+    let floor = Level::BUILT_IN.into_iter().rfind(fits).unwrap_or_default();
 
     if namespace.floor.is_some_and(|it| floor < it.level) {
         if reading.lacks_installation {

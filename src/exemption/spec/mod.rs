@@ -4,11 +4,11 @@
 //! ignoring it could grant more than its author meant.
 
 pub mod crd;
-pub mod glob;
-pub mod image;
 pub mod limits;
 pub mod validate;
 pub mod value;
+
+pub use crate::pod::{glob, image};
 
 use std::collections::BTreeMap;
 

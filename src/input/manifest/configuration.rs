@@ -4,6 +4,7 @@
 use std::path::Path;
 
 use super::{Error, Object, read_single};
+use crate::checks;
 use crate::config::Config;
 use crate::pod::Unreadable;
 
@@ -16,9 +17,15 @@ pub fn read(path: &Path) -> Result<Config, Error> {
 
 pub fn of(file: Option<Object>) -> Result<Config, Error> {
     match file {
-        Some(file) => Config::from_value(&file.value).map_err(|error| file.error_from(&error)),
+        Some(file) => validated(&file.value).map_err(|error| file.error_from(&error)),
         None => Ok(Config::default()),
     }
+}
+
+fn validated(file: &serde_json::Value) -> Result<Config, Unreadable> {
+    let config = Config::from_value(file)?;
+    checks::validate_hardened(&config.hardened)?;
+    Ok(config)
 }
 
 /// As for the API server, a configuration in place wins over a path, which starts from this file.
@@ -32,7 +39,7 @@ fn of_plugin(file: &Object, path: &Path) -> Result<Config, Error> {
         file.error_from(&Unreadable::at(path, cause))
     };
     match (&plugin["configuration"], plugin["path"].as_str().filter(|it| !it.is_empty())) {
-        (inline, _) if !inline.is_null() => Config::from_value(inline)
+        (inline, _) if !inline.is_null() => validated(inline)
             .map_err(|error| blame(format!("configuration.{}", error.path), &error.cause)),
         (_, Some(other)) => read_single(&path.with_file_name(other))
             .map_err(|error| blame("path".into(), &error.to_string()))

@@ -1,11 +1,10 @@
-//! What an image of an entry or a pin matches.
+//! Patterns for images, as in an exemption and in the configuration.
 
 use super::glob;
-use super::value::is_word;
 
 pub fn validate(image: &str) -> Result<(), String> {
     let has_name = !image.starts_with([':', '@']) && !image.split('/').any(str::is_empty);
-    match is_word(image) && !image.contains('?') && has_name {
+    match !image.contains(char::is_whitespace) && !image.contains('?') && has_name {
         true => Ok(()),
         false => Err("is not a repository, a reference or a `*` glob".into()),
     }
