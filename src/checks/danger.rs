@@ -73,6 +73,10 @@ pub enum Covers {
     Writable,
     /// One of these paths, anything below one, and any directory that holds one.
     Paths(&'static [&'static str]),
+    /// One of these paths, and anything below one.
+    Within(&'static [&'static str]),
+    /// A process's directory in `/proc`, whose links lead to its files.
+    Process,
     /// A file with one of these names, wherever it is.
     Files(&'static [&'static str]),
 }
@@ -125,6 +129,16 @@ impl Covers {
                 let overlaps = |known| steps(known).iter().zip(&given).all(|(a, b)| a == b);
                 given.iter().any(|it| it == "..") || paths.iter().copied().any(overlaps)
             }
+            (Self::Within(paths), Some(path)) => {
+                let given = steps(path);
+                paths.iter().any(|known| given.starts_with(&steps(known)))
+            }
+            (Self::Process, Some(path)) => match &steps(path)[..] {
+                [root, process, ..] if root == "proc" => {
+                    matches!(&**process, "self" | "thread-self") || process.parse::<u64>().is_ok()
+                }
+                _ => false,
+            },
             (Self::Files(names), Some(path)) => {
                 steps(path).last().is_some_and(|last| names.contains(&last.as_str()))
             }
@@ -178,13 +192,16 @@ mod tests {
     }
 
     #[test]
-    fn a_read_only_path_takes_the_node_if_it_reaches_a_socket_or_credentials() {
+    fn a_read_only_path_takes_the_node_unless_it_is_known_to_be_harmless() {
         for (expected, paths) in [
             (Node, r"/ /etc /run /var /var/run/ /var/lib //var/./run/docker.sock /run/containerd"),
             (Node, r"/var/lib/kubelet /var/lib/kubelet/pki/kubelet.key /opt/x/containerd.sock"),
             (Node, r"/var/log/../run C:\ c:\K \\.\pipe\docker_engine \\?\C:\var\lib\kubelet"),
-            (Host, r"/var/log /proc /sys /etc/machine-id /var/lib/docker/containers /run/udev"),
-            (Host, r"/runner /var/lib/kubelet-logs /lib/modules C:\var\log"),
+            (Node, r"/var/lib/etcd /root /etc/ssh /etc/cni/net.d /home/ada /dev/sda /run/udev"),
+            (Node, r"/var/lib/docker/containers /etc/machine-id/../shadow C:\Windows c:/users/ada"),
+            (Node, r"/proc/1/root /proc/self /proc/thread-self/cwd //proc/./4711"),
+            (Host, r"/var/log /proc /proc/sys/net /sys /etc/machine-id /etc/os-release"),
+            (Host, r"/runner /etcd /run/udev/data /lib/modules C:\var\log"),
         ] {
             for path in paths.split(' ') {
                 assert_eq!(danger("hostPathVolumes", Some(path), true), expected, "{path}");

@@ -19,6 +19,9 @@ pub static CONTROL: Control = Control {
         node(Paths(SOCKETS), SOCKET),
         node(Files(SOCKET_NAMES), SOCKET),
         node(Paths(CREDENTIALS), "can read the kubelet's credentials"),
+        node(Process, "can reach the node's files through one of its processes"),
+        host(Within(HARMLESS), "can read facts about the node"),
+        node(Paths(SYSTEM), "may find credentials, sockets or disks of the node"),
         host(Any, "can read files of the node"),
     ],
 };
@@ -43,6 +46,19 @@ const CREDENTIALS: &[&str] = &[
     "/etc/kubernetes", "/etc/srv/kubernetes", "/etc/rancher", "/var/lib/kubelet/kubeconfig",
     "/var/lib/kubelet/pki", "/var/lib/kubelet/pods", "/var/lib/rancher", "/var/lib/k0s",
     "/var/snap/microk8s", r"C:\k",
+];
+
+/// Any list of what is dangerous in these would miss something.
+#[rustfmt::skip]
+const SYSTEM: &[&str] = &[
+    "/etc", "/root", "/home", "/run", "/var/run", "/var/lib", "/dev",
+    r"C:\Windows", r"C:\Users", r"C:\ProgramData", r"C:\Program Files",
+];
+
+#[rustfmt::skip]
+const HARMLESS: &[&str] = &[
+    "/etc/machine-id", "/etc/os-release", "/etc/lsb-release", "/etc/hostname", "/etc/localtime",
+    "/etc/timezone", "/var/lib/dbus/machine-id", "/run/udev/data", "/run/log/journal", "/dev/kmsg",
 ];
 
 pub static CHECK: Check = Check {

@@ -81,6 +81,8 @@ fn dangers(control: &Control) -> String {
             Covers::Named(values) => format!("With {}", listed(values)),
             Covers::Writable => "Without `readOnly`".to_owned(),
             Covers::Paths(paths) => format!("With a path at, above or below {}", listed(paths)),
+            Covers::Within(paths) => format!("With a path at or below {}", listed(paths)),
+            Covers::Process => "With a path through a process, such as `/proc/1/root`".to_owned(),
             Covers::Files(names) => format!("With a file called {}", listed(names)),
         };
         wrapped(&format!("- {case}: `{danger}`. The pod {why}."), "  ")
