@@ -7,6 +7,7 @@ mod control;
 mod danger;
 mod finding;
 pub mod hardened;
+pub mod never_starts;
 pub mod os;
 mod prelude;
 mod recipients;
@@ -79,7 +80,8 @@ pub fn findings_in_cel() -> String {
     lists.join(" +\n")
 }
 
-/// Windows and Linux mismatches, and files, ports and capabilities that a container cannot use.
+/// Windows and Linux mismatches, files, ports and capabilities that a container cannot use, and what
+/// keeps a pod from starting.
 pub fn advisories<'a>(workload: &'a Workload<'a>, topology: &dyn Topology) -> Vec<Finding<'a>> {
     let pod = &workload.pod;
     let platform = Platform::of(pod, topology);
@@ -93,6 +95,7 @@ pub fn advisories<'a>(workload: &'a Workload<'a>, topology: &dyn Topology) -> Ve
     volumes::unreadable::find(pod, &platform, &mut found);
     capabilities::low_port::find(pod, &platform, &mut found);
     capabilities::debug::find(pod, &platform, &mut found);
+    never_starts::find(pod, &platform, &mut found);
     found
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use super::finding::Check;
-use super::{Control, baseline, capabilities, hardened, os, restricted, volumes};
+use super::{Control, baseline, capabilities, hardened, never_starts, os, restricted, volumes};
 use crate::config::Hardened;
 use crate::pod::Unreadable;
 use crate::standard::Level;
@@ -48,6 +48,7 @@ static TABLE: &[(&Control, Option<&Check>)] = &[
     (&volumes::unreadable::CONTROL, None),
     (&capabilities::low_port::CONTROL, None),
     (&capabilities::debug::CONTROL, None),
+    (&never_starts::CONTROL, None),
 ];
 
 /// Each control once, in the table's order.

@@ -2,20 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Editor, harden};
-use crate::checks::capabilities::debug::wants_root;
+use super::editor::Editor;
+use super::harden::{self, keeps_root};
 use crate::checks::volumes::access::obstacles;
 use crate::config::Hardening;
-use crate::pod::ContainerRef;
 
 const NO_UID: &str = "not patched: the pod names no UID to lend, so under runAsNonRoot an image that \
                       runs as root will not start; set runAsUser, as with kubectl debug --custom";
-
-/// Whether it is a debug container whose capabilities work as it stands, and would not under a UID.
-pub fn keeps_root(editor: &Editor, at: ContainerRef) -> bool {
-    let container = editor.pod.container(at);
-    at.is_ephemeral() && wants_root(container) && !editor.pod.is_non_root(container)
-}
 
 pub fn lend_uid(editor: &mut Editor) {
     if editor.platform.is_windows() {

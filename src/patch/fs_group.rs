@@ -1,7 +1,8 @@
 //! `fsGroup`, which applies to every volume of a pod, and so only where none can suffer.
 
 use super::changes::fs_group_label;
-use super::{ANNOTATION, Editor, PatchKind};
+use super::editor::Editor;
+use super::{ANNOTATION, PatchKind};
 use crate::checks::volumes::access::{GROUP_READ, obstacles};
 use crate::checks::volumes::unreadable;
 use crate::config::FsGroup;
@@ -78,6 +79,9 @@ fn harm(pod: &Pod) -> Option<String> {
         let (name, source) = (&volume.name, volume.source());
         if !matches!(source, "emptyDir" | "projected" | "secret" | "configMap" | "downwardAPI") {
             return Some(format!("it could change the ownership of {source} volume \"{name}\""));
+        }
+        if let Some(mode) = volume.empty_dir.as_ref().and_then(|empty_dir| empty_dir.mode) {
+            return Some(format!("it would override mode {mode:04o} of volume \"{name}\""));
         }
         let private = volume.files().find(|file| file.mode & GROUP_READ == 0)?;
         Some(format!("it would widen mode {:04o} in volume \"{name}\"", private.mode))

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::debug::keeps_root;
 use super::{Editor, PatchKind};
+use crate::checks::capabilities::debug::wants_root;
 use crate::checks::capabilities::low_port::{self, LowPorts};
 use crate::checks::os::administrator::is_administrator;
 use crate::checks::{Control, baseline, restricted};
@@ -22,6 +22,14 @@ static STEPS: [(Hardening, &Control); 4] = [
     (Hardening::DropCapabilities, &restricted::capabilities::CONTROL),
     (Hardening::SeccompProfile, &baseline::seccomp::CONTROL),
 ];
+
+/// Whether the container's added capabilities work as it stands, and would not under a UID that a
+/// patch could give it: the pod's for a debug container, or the configured one.
+pub fn keeps_root(editor: &Editor, at: ContainerRef) -> bool {
+    let (pod, container) = (&*editor.pod, editor.pod.container(at));
+    let would_get_uid = editor.config.run_as_user.is_some() && pod.uid_of(container).is_none();
+    (at.is_ephemeral() || would_get_uid) && wants_root(container) && !pod.is_non_root(container)
+}
 
 /// The unset, unexcused fields that would have the pod refused, container by container.
 pub fn wanted(editor: &Editor) -> Vec<(ContainerRef, Hardening)> {

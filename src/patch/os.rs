@@ -25,7 +25,14 @@ pub fn place(editor: &mut Editor) {
     else {
         return;
     };
-    if !platform.can_be_scheduled_on(os) || editor.context.waives(pod, &unpinned::CONTROL) {
+    // Some operators replace a pod without end if its selector is not the one that they wrote.
+    let is_needless = os == Os::Linux
+        && editor.config.default_os.is_none()
+        && !editor.context.snapshot.has_node_with(Os::Windows);
+    if is_needless
+        || !platform.can_be_scheduled_on(os)
+        || editor.context.waives(pod, &unpinned::CONTROL)
+    {
         return;
     }
     if pod.spec.node_selector.is_none() {

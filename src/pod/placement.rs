@@ -40,6 +40,8 @@ impl Os {
 pub trait Topology: Sync {
     fn node_os(&self, node: &str) -> Option<Os>;
     fn runtime_class_os(&self, class: &str) -> Option<Os>;
+    /// Whether any node is known to run the system.
+    fn has_node_with(&self, os: Os) -> bool;
     /// A Windows node that the pod could be scheduled to.
     fn windows_node_for(&self, pod: &Pod) -> Option<String>;
 }

@@ -24,6 +24,7 @@ view! {
 
     pub struct EmptyDir<'a> {
         "medium" => medium: Text<'a>,
+        "mode" => mode: Option<i32>,
     }
 
     pub struct Csi<'a> {
@@ -36,11 +37,13 @@ view! {
 
     pub struct Projected<'a> {
         "defaultMode" => default_mode: Option<i32>,
+        "defaultUser" => default_user: Option<i64>,
         "sources" => sources: List<Projection<'a>>,
     }
 
     pub struct Projection<'a> {
         "serviceAccountToken" => token: Option<Credential<'a>>,
+        "podCertificate" => certificate: Option<Box<Certificate<'a>>>,
         "clusterTrustBundle" => trust_bundle: Option<Credential<'a>>,
         "secret" => secret: Option<Box<Files<'a>>>,
         "configMap" => config_map: Option<Box<Files<'a>>>,
@@ -50,6 +53,14 @@ view! {
     pub struct Credential<'a> {
         "path" => path: Text<'a>,
         "audience" => audience: Text<'a>,
+        "user" => user: Option<i64>,
+    }
+
+    pub struct Certificate<'a> {
+        "credentialBundlePath" => bundle_path: Text<'a>,
+        "keyPath" => key_path: Text<'a>,
+        "certificateChainPath" => chain_path: Text<'a>,
+        "user" => user: Option<i64>,
     }
 
     pub struct Files<'a> {
@@ -57,12 +68,14 @@ view! {
         /// A `secret` volume has this in place of `name`.
         "secretName" => secret_name: Text<'a>,
         "defaultMode" => default_mode: Option<i32>,
+        "defaultUser" => default_user: Option<i64>,
         "items" => items: List<Item<'a>>,
     }
 
     pub struct Item<'a> {
         "path" => path: Text<'a>,
         "mode" => mode: Option<i32>,
+        "user" => user: Option<i64>,
         "key" => key: Text<'a>,
         "fieldRef" => field: Option<Box<FieldRef<'a>>>,
     }
@@ -99,23 +112,31 @@ pub struct VolumeFile<'a> {
     pub path: Option<&'a str>,
     /// The mode that the spec asks for.
     pub mode: i32,
+    /// The owner that the spec asks for.
+    pub owner: Option<i64>,
     /// The kubelet gives such a file to the pod's common UID, whatever `mode` says.
     pub is_credential: bool,
 }
 
 impl VolumeFile<'_> {
     pub const DEFAULT_MODE: i32 = 0o644;
+
+    /// What a volume gives each file that asks for nothing else.
+    fn defaults(mode: Option<i32>, owner: Option<i64>) -> Self {
+        Self { path: None, mode: mode.unwrap_or(Self::DEFAULT_MODE), owner, is_credential: false }
+    }
 }
 
-impl<'a> Files<'a> {
-    fn files(&self, default_mode: Option<i32>) -> impl Iterator<Item = VolumeFile<'_>> {
-        let every_key = self.items.is_empty().then_some((None, None));
-        let items = self.items.iter().map(|item| (Some(&*item.path), item.mode));
-        items.chain(every_key).map(move |(path, mode)| VolumeFile {
-            path,
-            mode: mode.or(default_mode).unwrap_or(VolumeFile::DEFAULT_MODE),
-            is_credential: false,
-        })
+impl Files<'_> {
+    fn files<'f>(&'f self, defaults: VolumeFile<'f>) -> impl Iterator<Item = VolumeFile<'f>> {
+        let every_key = self.items.is_empty().then_some(defaults);
+        let items = self.items.iter().map(move |item| VolumeFile {
+            path: Some(&item.path),
+            mode: item.mode.unwrap_or(defaults.mode),
+            owner: item.user.or(defaults.owner),
+            ..defaults
+        });
+        items.chain(every_key)
     }
 }
 
@@ -175,9 +196,12 @@ impl<'a> Volume<'a> {
         let plain = [&self.secret, &self.config_map, &self.downward_api].into_iter().flatten();
         let projected = self.projected.iter().flat_map(|projected| {
             let sources = projected.sources.iter();
-            sources.flat_map(|source| source.files(projected.default_mode))
+            let defaults = VolumeFile::defaults(projected.default_mode, projected.default_user);
+            sources.flat_map(move |source| source.files(defaults))
         });
-        plain.flat_map(|it| it.files(it.default_mode)).chain(projected)
+        let plain =
+            plain.flat_map(|it| it.files(VolumeFile::defaults(it.default_mode, it.default_user)));
+        plain.chain(projected)
     }
 }
 
@@ -198,6 +222,7 @@ impl Projection<'_> {
         };
         match (&self.token, &self.config_map, &self.downward_api) {
             _ if self.secret.is_some() || self.trust_bundle.is_some() => false,
+            _ if self.certificate.is_some() => false,
             (Some(token), None, None) => token.path == "token" && token.audience.is_empty(),
             (None, Some(files), None) => is_authority(files),
             (None, None, Some(files)) => is_namespace(files),
@@ -205,14 +230,20 @@ impl Projection<'_> {
         }
     }
 
-    fn files(&self, default_mode: Option<i32>) -> impl Iterator<Item = VolumeFile<'_>> {
-        let credentials = [&self.token, &self.trust_bundle].into_iter().flatten();
-        let credentials = credentials.map(move |credential| VolumeFile {
-            path: Some(&credential.path),
-            mode: default_mode.unwrap_or(VolumeFile::DEFAULT_MODE),
+    fn files<'f>(&'f self, defaults: VolumeFile<'f>) -> impl Iterator<Item = VolumeFile<'f>> {
+        let single = [&self.token, &self.trust_bundle].into_iter().flatten();
+        let of_certificate = self.certificate.iter().flat_map(|it| {
+            let paths = [&it.bundle_path, &it.key_path, &it.chain_path].into_iter();
+            paths.filter(|path| !path.is_empty()).map(|path| (path, it.user))
+        });
+        let credentials = single.map(|it| (&it.path, it.user)).chain(of_certificate);
+        let credentials = credentials.map(move |(path, user)| VolumeFile {
+            path: Some(path),
+            owner: user.or(defaults.owner),
             is_credential: true,
+            ..defaults
         });
         let plain = [&self.secret, &self.config_map, &self.downward_api].into_iter().flatten();
-        credentials.chain(plain.flat_map(move |it| it.files(default_mode)))
+        credentials.chain(plain.flat_map(move |it| it.files(defaults)))
     }
 }

@@ -300,6 +300,14 @@ impl Topology for Snapshot {
         self.runtime_classes.read().get(class).copied()
     }
 
+    fn has_node_with(&self, os: Os) -> bool {
+        let windows = self.windows_nodes.read().len();
+        match os {
+            Os::Windows => windows > 0,
+            Os::Linux => self.nodes.read().len() > windows,
+        }
+    }
+
     fn windows_node_for(&self, pod: &Pod) -> Option<String> {
         pod.first_fit(self.windows_nodes.read().iter().map(|(name, node)| (name, &**node))).cloned()
     }

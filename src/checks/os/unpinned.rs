@@ -34,7 +34,12 @@ pub fn find<'a>(
         format!("does not place the pod; add nodeSelector kubernetes.io/os: {}", os.name())
     };
     if let Some(os) = platform.declared {
-        return warn(Scope::Spec.field("os.name"), unplaced(os));
+        let is_all_linux =
+            topology.has_node_with(Os::Linux) && !topology.has_node_with(Os::Windows);
+        if os == Os::Windows || !is_all_linux {
+            warn(Scope::Spec.field("os.name"), unplaced(os));
+        }
+        return;
     }
     let windows_field = forbidden_on(Os::Linux, pod).first().copied();
     if workload.kind != WorkloadKind::DaemonSet {

@@ -22,8 +22,8 @@ pub struct File<'a> {
 impl<'a> File<'a> {
     fn new(spec: VolumeFile<'a>, common_uid: Option<i64>) -> Self {
         match common_uid.filter(|_| spec.is_credential) {
-            Some(owner) => Self { spec, owner, mode: 0o600 },
-            None => Self { spec, owner: 0, mode: spec.mode },
+            Some(uid) => Self { spec, owner: spec.owner.unwrap_or(uid), mode: 0o600 },
+            None => Self { spec, owner: spec.owner.unwrap_or(0), mode: spec.mode },
         }
     }
 
