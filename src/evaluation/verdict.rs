@@ -1,8 +1,9 @@
 //! What becomes of one pod: each finding with what excused it, and who would refuse it.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
+use super::patched::PatchedPod;
 use crate::checks::{self, Finding, Severity};
 use crate::context::{Context, Occasion};
 use crate::exemption::{Exemption, Grant, Matcher, Ruling};
@@ -23,6 +24,7 @@ pub struct Verdict<'a> {
     /// plimsoll's own controls. Only a managed namespace has errors among them.
     pub advisories: Ruling<'a>,
     pub context: &'a Context<'a>,
+    workload: &'a Workload<'a>,
 }
 
 /// A refusal for Pod Security.
@@ -39,12 +41,8 @@ pub struct Violation<'a> {
 }
 
 impl<'a> Verdict<'a> {
-    pub(super) fn new(
-        workload: &'a Workload<'a>,
-        patch: &'a Patch,
-        windows_node: Option<&'a str>,
-        context: &'a Context<'a>,
-    ) -> Self {
+    pub(super) fn new(patched: &'a PatchedPod<'a>, context: &'a Context<'a>) -> Self {
+        let PatchedPod { workload, patch, windows_node } = patched;
         let pod = &workload.pod;
         let exempt = context.static_exemption(pod);
         let (enforce, advisories) = match exempt {
@@ -54,7 +52,8 @@ impl<'a> Verdict<'a> {
                 advisories(workload, context),
             ),
         };
-        Self { pod, patch, windows_node, exempt, enforce, advisories, context }
+        let windows_node = windows_node.as_deref();
+        Self { pod, patch, windows_node, exempt, enforce, advisories, context, workload }
     }
 
     /// Everything for which the built-in or plimsoll refuses it.
@@ -89,6 +88,8 @@ impl<'a> Verdict<'a> {
         let standard = namespace.applied[mode];
         if standard.is_privileged() || self.exempt.is_some() {
             Cow::default()
+        } else if namespace.is_on_trial(mode) {
+            Cow::Owned(self.on_trial(standard))
         } else if mode == Mode::Audit && self.context.added().is_some() {
             // The audit log tells of the whole pod, as the built-in's does.
             let whole = Matcher::new(self.pod, namespace, exemptions, *now, *requester, None);
@@ -98,6 +99,26 @@ impl<'a> Verdict<'a> {
         } else {
             Cow::Owned(self.context.pod_security(self.pod, standard))
         }
+    }
+
+    /// The findings that would be left if the standard were enforced, and the pod patched for it.
+    fn on_trial(&self, standard: Standard) -> Ruling<'a> {
+        let mut ruling = self.context.pod_security(self.pod, standard);
+        if ruling.open.is_empty() && ruling.excused.is_empty() {
+            return ruling;
+        }
+        let enforcing = self.context.enforcing(standard).with_patches();
+        let pods = PatchedPod::all(self.workload.clone(), &enforcing);
+        let rulings = pods.iter().map(|it| enforcing.pod_security(&it.workload.pod, standard));
+        let mut left = HashSet::new();
+        for then in rulings {
+            let excused = then.excused.iter().map(|(finding, _)| finding);
+            left.extend(then.open.iter().chain(excused).map(|it| (it.control.name, it.path)));
+        }
+        let is_left = |finding: &Finding| left.contains(&(finding.control.name, finding.path));
+        ruling.open.retain(is_left);
+        ruling.excused.retain(|(finding, _)| is_left(finding));
+        ruling
     }
 
     /// The refusal that is the webhook's to make.
