@@ -1,4 +1,4 @@
-//! A UID for a debug container that names none.
+//! Debug containers: a UID for one that names none, and what `kubectl debug` can ask for.
 
 use std::collections::{HashMap, HashSet};
 
@@ -6,9 +6,22 @@ use super::editor::Editor;
 use super::harden::{self, keeps_root};
 use crate::checks::volumes::access::obstacles;
 use crate::config::Hardening;
+use crate::pod::{Capabilities, List, Profile, SecurityContext};
 
 const NO_UID: &str = "not patched: the pod names no UID to lend, so under runAsNonRoot an image that \
                       runs as root will not start; set runAsUser, as with kubectl debug --custom";
+
+/// The profiles that ask for no privilege, the one that suits most images first.
+pub fn plain_profiles() -> [(&'static str, SecurityContext<'static>); 2] {
+    let restricted = SecurityContext {
+        run_as_non_root: Some(true),
+        allow_privilege_escalation: Some(false),
+        capabilities: Some(Capabilities { drop: Some(List(vec!["ALL".into()])), ..<_>::default() }),
+        seccomp: Some(Profile { kind: "RuntimeDefault".into() }),
+        ..SecurityContext::default()
+    };
+    [("baseline", SecurityContext::default()), ("restricted", restricted)]
+}
 
 pub fn lend_uid(editor: &mut Editor) {
     if editor.platform.is_windows() {

@@ -13,7 +13,7 @@ mod os;
 pub use changes::{ANNOTATION, Change, Declined, Patch, PatchKind};
 
 use crate::context::{Context, Occasion, Stage};
-use crate::pod::{ContainerRef, Platform, Pod, Workload, WorkloadKind};
+use crate::pod::{ContainerRef, Platform, Pod, SecurityContext, Workload, WorkloadKind};
 use crate::standard::PATCH_LABEL;
 use editor::Editor;
 
@@ -25,10 +25,33 @@ pub fn apply(workload: &mut Workload, context: &Context) -> Patch {
         _ if !is_wanted(&workload.pod, context) => Patch::default(),
         Occasion::Create => new_pod(workload, context),
         Occasion::Update { added } if !added.is_empty() => {
-            debug_containers(&mut workload.pod, added, context)
+            let mut patch = debug_containers(&mut workload.pod, added, context);
+            // The built-in refuses before plimsoll can, so only a warning from here gets through.
+            if !context.floor(&workload.pod).is_empty() {
+                let path = added[0].field("securityContext");
+                let advice = profile_advice(&workload.pod, context);
+                patch.declined.extend(advice.map(|reason| Declined { path, reason }));
+            }
+            patch
         }
         _ => Patch::default(),
     }
+}
+
+/// Names a profile of `kubectl debug` with which a refused debug container would be admitted.
+pub fn profile_advice(pod: &Pod, context: &Context) -> Option<String> {
+    let added = context.added().filter(|added| added.len() == 1)?;
+    let context = Context { stage: Stage::Sent, ..context.clone() };
+    let passes = |(_, security): &(&str, SecurityContext<'static>)| {
+        let mut pod = pod.clone();
+        pod.container_mut(added[0]).security_context = Some(security.clone().into());
+        if is_wanted(&pod, &context) {
+            debug_containers(&mut pod, added, &context);
+        }
+        context.refusals(&pod).is_empty()
+    };
+    let (profile, _) = debug::plain_profiles().into_iter().find(passes)?;
+    Some(format!("kubectl debug --profile={profile} would pass"))
 }
 
 fn is_wanted(pod: &Pod, context: &Context) -> bool {

@@ -16,7 +16,9 @@ mod workload;
 
 pub(crate) use borrowed::view;
 pub use borrowed::{List, Map, Present, Text, bounded};
-pub use container::{Container, ContainerKind, ContainerRef, Profile, SecurityContext};
+pub use container::{
+    Capabilities, Container, ContainerKind, ContainerRef, Profile, SecurityContext,
+};
 pub use custom::{CustomKind, group_of, takes_pod_fields};
 pub use name::{is_dns_label, is_dns_subdomain, is_label_key, is_label_value};
 pub use path::{FieldPath, Scope, Segment};
