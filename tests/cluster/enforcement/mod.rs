@@ -3,6 +3,8 @@
 mod configuration;
 mod custom_workloads;
 mod differential;
+mod hardened;
 mod labels;
 mod replacement;
+mod trial;
 mod workloads;

@@ -93,3 +93,35 @@ fn with_no_uid_to_lend_under_an_inherited_run_as_non_root_it_says_so() {
     let debugged = debug(api(), &stored, container("shell", json!({}))).ok();
     assert_eq!(*effective(&debugged, "shell", "runAsUser"), 65532);
 }
+
+/// From kubectl 1.36, `general` is the default.
+#[test]
+fn a_refused_profile_is_told_of_one_that_passes() {
+    for upstream in ["privileged", "baseline"] {
+        let namespace = STOCK.namespace(json!({
+            "plimsoll.dev/enforce": "restricted", "pod-security.kubernetes.io/enforce": upstream,
+        }));
+        namespace.create(&pod_with_context(json!({"runAsUser": 1000}))).ok();
+        let debug_with = |profile: &str| {
+            let mut kubectl = CLUSTER.kubectl();
+            kubectl.args([
+                "debug",
+                "p",
+                "--image=busybox",
+                "--namespace",
+                &namespace.name,
+                profile,
+            ]);
+            kubectl.output().unwrap()
+        };
+        let refused = debug_with("--profile=general");
+        assert!(!refused.status.success(), "{refused:?}");
+        let said = String::from_utf8(refused.stderr).unwrap();
+        assert_eq!(
+            said.matches("kubectl debug --profile=baseline would pass").count(),
+            1,
+            "{said}"
+        );
+        assert!(debug_with("--profile=baseline").status.success());
+    }
+}
