@@ -7,7 +7,7 @@ use super::patched::PatchedPod;
 use crate::checks::{self, Finding, Severity};
 use crate::context::{Context, Occasion};
 use crate::exemption::{Exemption, Grant, Matcher, Ruling};
-use crate::patch::{self, Patch};
+use crate::patch::Patch;
 use crate::pod::{Pod, Workload};
 use crate::standard::{Family, Level, Mode, Standard};
 
@@ -135,13 +135,12 @@ impl<'a> Verdict<'a> {
     fn of_enforce(&self) -> Option<Violation<'a>> {
         let words = self.enforce.violation(self.pod)?;
         let hints = self.context.matcher(self.pod).near_misses(&self.enforce);
-        let profile = patch::profile_advice(self.pod, self.context);
         let misspelt = hints.iter().filter(|it| it.is_about_spelling);
         Some(Violation {
             words,
             standard: self.context.namespace.enforced(),
             misspellings: misspelt.map(|it| it.sentence.clone()).collect(),
-            hints: hints.into_iter().map(|it| it.sentence).chain(profile).collect(),
+            hints: hints.into_iter().map(|it| it.sentence).collect(),
             by_built_in: Vec::new(),
         })
     }

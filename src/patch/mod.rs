@@ -21,43 +21,42 @@ const MIRROR_ANNOTATION: &str = "kubernetes.io/config.mirror";
 
 /// Makes the patches that the workload has coming, if any.
 pub fn apply(workload: &mut Workload, context: &Context) -> Patch {
+    if context.stage == Stage::Final || context.static_exemption(&workload.pod).is_some() {
+        return Patch::default();
+    }
     match &context.occasion {
-        _ if !is_wanted(&workload.pod, context) => Patch::default(),
-        Occasion::Create => new_pod(workload, context),
+        Occasion::Create if is_wanted(&workload.pod, context) => new_pod(workload, context),
         Occasion::Update { added } if !added.is_empty() => {
             let mut patch = debug_containers(&mut workload.pod, added, context);
-            // The built-in refuses before plimsoll can, so only a warning from here gets through.
-            if !context.floor(&workload.pod).is_empty() {
-                let path = added[0].field("securityContext");
-                let advice = profile_advice(&workload.pod, context);
-                patch.declined.extend(advice.map(|reason| Declined { path, reason }));
-            }
+            patch.declined.extend(better_profile(&workload.pod, context));
             patch
         }
         _ => Patch::default(),
     }
 }
 
-/// Names a profile of `kubectl debug` with which a refused debug container would be admitted.
-pub fn profile_advice(pod: &Pod, context: &Context) -> Option<String> {
-    let added = context.added().filter(|added| added.len() == 1)?;
-    let context = Context { stage: Stage::Sent, ..context.clone() };
+/// Names a profile of `kubectl debug` with which a refused debug container would be admitted. It is
+/// said here because the built-in may refuse before the validating webhook is asked.
+fn better_profile(pod: &Pod, context: &Context) -> Option<Declined> {
+    let added @ &[at] = context.added()? else {
+        return None;
+    };
+    if context.refusals(pod).is_empty() {
+        return None;
+    }
     let passes = |(_, security): &(&str, SecurityContext<'static>)| {
         let mut pod = pod.clone();
-        pod.container_mut(added[0]).security_context = Some(security.clone().into());
-        if is_wanted(&pod, &context) {
-            debug_containers(&mut pod, added, &context);
-        }
+        pod.container_mut(at).security_context = Some(security.clone().into());
+        debug_containers(&mut pod, added, context);
         context.refusals(&pod).is_empty()
     };
     let (profile, _) = debug::plain_profiles().into_iter().find(passes)?;
-    Some(format!("kubectl debug --profile={profile} would pass"))
+    let reason = format!("will be refused, but kubectl debug --profile={profile} would pass");
+    Some(Declined { path: at.field("securityContext"), reason })
 }
 
 fn is_wanted(pod: &Pod, context: &Context) -> bool {
-    context.stage != Stage::Final
-        && context.namespace.gets_patches
-        && context.static_exemption(pod).is_none()
+    context.namespace.gets_patches
         && pod.label(PATCH_LABEL) != Some("false")
         // Patching a mirror pod would change nothing on its node.
         && pod.annotation(MIRROR_ANNOTATION).is_none()
@@ -77,6 +76,9 @@ fn new_pod(workload: &mut Workload, context: &Context) -> Patch {
 
 /// Patches the ephemeral containers that were just added; nothing else can change any more.
 fn debug_containers(pod: &mut Pod, added: &[ContainerRef], context: &Context) -> Patch {
+    if !is_wanted(pod, context) {
+        return Patch::default();
+    }
     let platform = Platform::of(pod, context.snapshot);
     let mut editor = Editor::new(pod, context, platform, Some(added));
     os::declare(&mut editor);

@@ -89,7 +89,7 @@ fn an_invalid_label_is_refused_by_its_own_name() {
         reply.refused(422),
         format!(
             "Namespace \"{name}\" is invalid: metadata.labels[plimsoll.dev/enforce]: Invalid value: \
-             \"Baseline\": must be one of privileged, baseline, restricted"
+             \"Baseline\": must be one of privileged, baseline, restricted, hardened"
         )
     );
 }

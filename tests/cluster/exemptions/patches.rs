@@ -65,9 +65,15 @@ fn an_entry_for_another_container_holds_back_nothing() {
     excuse(&namespace, vec![for_other("volumeUnreadable"), for_other("osUnpinned")]);
     let spec = json!({"os": {"name": "linux"}, "volumes": [token_volume()]});
     let pod = merged(pod_with_context(json!({"runAsUser": 1000})), json!({"spec": spec}));
-    let spec = &namespace.submit(&pod).ok()["spec"];
+    // The selector is added only once a Windows node is known.
+    crate::support::site::node("windows", json!({}));
+    let is_placed = |spec: &serde_json::Value| spec["nodeSelector"]["kubernetes.io/os"] == "linux";
+    let spec = crate::harness::wait::until(
+        "a selector",
+        || namespace.submit(&pod).ok()["spec"].take(),
+        is_placed,
+    );
     assert_eq!(spec["securityContext"]["fsGroup"], 1000);
-    assert_eq!(spec["nodeSelector"]["kubernetes.io/os"], "linux");
 }
 
 #[test]
