@@ -35,7 +35,7 @@ e2e:
 # Brings deploy/, and the chart's copy of the CRD, up to date.
 deploy:
 	PLIMSOLL_UPDATE_DOCS=1 cargo test --locked --test cli docs::the_charts_crd
-	bin=$$($(TOOLS) helm) && PATH="$$bin:$$PATH" tests/chart/render >deploy/plimsoll.yaml
+	bin=$$($(TOOLS) helm) && PATH="$$bin:$$PATH" tests/chart/render
 
 # Applies examples/ to a real API server that calls plimsoll, and shows what happens.
 demo: control-plane

@@ -109,6 +109,12 @@ spec:
                       - restrictedVolumes
                       - runAsNonRoot
                       - runAsUser
+                      - readOnlyRootFilesystem
+                      - rootGroup
+                      - defaultAccountToken
+                      - controlPlaneNodes
+                      - secretsInEnv
+                      - imageRegistries
                       - windowsAdministrator
                       - linuxFieldsOnWindows
                       - windowsFieldsOnLinux
@@ -118,6 +124,7 @@ spec:
                       - volumeUnreadable
                       - lowPortUnbindable
                       - debugCapabilitiesUnusable
+                      - neverStarts
                       type: string
                     ephemeral:
                       description: Also excuses the fields of ephemeral (debug) containers.
@@ -314,6 +321,14 @@ spec:
                         type: object
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  runtimeClasses:
+                    description: The pod's runtimeClassName, without wildcards.
+                    items:
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    minItems: 1
+                    type: array
                   serviceAccounts:
                     description: The pod's service account, by its bare name.
                     items:
@@ -322,6 +337,9 @@ spec:
                       type: string
                     minItems: 1
                     type: array
+                  userNamespace:
+                    description: 'If true, only pods that have `hostUsers: false`.'
+                    type: boolean
                   users:
                     description: Who sends the request; one of these users, or a member
                       of one of `groups`.
@@ -379,10 +397,10 @@ spec:
                       type: array
                     envFrom:
                       description: The ConfigMaps and Secrets that it may take variables
-                        from.
+                        from. A name may end in `*`.
                       items:
                         maxLength: 253
-                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*((-*|\.)\*)?$
                         type: string
                       minItems: 1
                       type: array
@@ -408,7 +426,7 @@ spec:
                         properties:
                           configMap:
                             maxLength: 253
-                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*((-*|\.)\*)?$
                             type: string
                           hostPath:
                             maxLength: 256
@@ -425,7 +443,7 @@ spec:
                             type: string
                           secret:
                             maxLength: 253
-                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*((-*|\.)\*)?$
                             type: string
                           subPath:
                             description: The mount's subPath or subPathExpr, as written.
@@ -510,6 +528,13 @@ spec:
             - allow
             type: object
             x-kubernetes-preserve-unknown-fields: true
+            x-kubernetes-validations:
+            - fieldPath: .match.userNamespace
+              message: 'can never match: no pod in a user namespace may have hostPID,
+                hostIPC or hostProcess'
+              rule: '!has(self.match.userNamespace) || !self.match.userNamespace ||
+                !self.allow.all(e, e.control == ''windowsHostProcess'' || (e.control
+                == ''hostNamespaces'' && has(e.values) && !(''hostNetwork'' in e.values)))'
           status:
             properties:
               batches:

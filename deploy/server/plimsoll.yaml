@@ -1061,6 +1061,11 @@ spec:
       name: level
     - expression: dyn(variables).level != 'baseline'
       name: isRestricted
+    - expression: 'dyn(variables).level == ''hardened'' ? dyn(variables).settings.?hardenedControls.orValue([''readOnlyRootFilesystem'',
+        ''rootGroup'', ''defaultAccountToken'', ''controlPlaneNodes'']) : []'
+      name: hardenedControls
+    - expression: string(dyn(variables).settings.?registries.orValue('^$'))
+      name: registries
     - expression: int(params.spec.release)
       name: release
     - expression: |-
@@ -1159,7 +1164,31 @@ spec:
           {'control': dyn('seccompProfile'), 'of': dyn(it), 'values': dyn([it.?securityContext.?seccompProfile.?type.orValue('RuntimeDefault')]), 'reach': dyn(has(it.containers) ? dyn(variables).containers.filter(c, !c.?securityContext.?seccompProfile.hasValue()) : [it])}) : []) +
         (dyn(variables).isRestricted && dyn(variables).version >= 19 && !(dyn(variables).version >= 25 && dyn(variables).isWindows) ?
           dyn(variables).containers.map(it, !it.?securityContext.?seccompProfile.hasValue() && !dyn(variables).spec.?securityContext.?seccompProfile.hasValue(),
-          {'control': dyn('seccompProfile'), 'of': dyn(it), 'values': dyn(['unset']), 'reach': dyn([it])}) : [])
+          {'control': dyn('seccompProfile'), 'of': dyn(it), 'values': dyn(['unset']), 'reach': dyn([it])}) : []) +
+        ('readOnlyRootFilesystem' in dyn(variables).hardenedControls && !(dyn(variables).isWindows) ?
+          dyn(variables).ownContainers.map(it, !it.?securityContext.?readOnlyRootFilesystem.orValue(false),
+          {'control': dyn('readOnlyRootFilesystem'), 'of': dyn(it), 'values': dyn(['']), 'reach': dyn([it])}) : []) +
+        ('rootGroup' in dyn(variables).hardenedControls && !(dyn(variables).isWindows || !dyn(variables).spec.?hostUsers.orValue(true)) ?
+          dyn(variables).ownContainers.map(it, it.?securityContext.?runAsGroup.orValue(dyn(variables).spec.?securityContext.?runAsGroup.hasValue() ? 1 : 0) == 0,
+          {'control': dyn('rootGroup'), 'of': dyn(it), 'values': dyn(['']), 'reach': dyn([it])}) : []) +
+        ('rootGroup' in dyn(variables).hardenedControls && !(dyn(variables).isWindows || !dyn(variables).spec.?hostUsers.orValue(true)) ?
+          [dyn(variables).spec].map(it, it.?securityContext.?runAsGroup.orValue(1) == 0 && size(dyn(variables).ownContainers.filter(c, !c.?securityContext.?runAsGroup.hasValue())) > 0,
+          {'control': dyn('rootGroup'), 'of': dyn(it), 'values': dyn(['']), 'reach': dyn(dyn(variables).ownContainers.filter(c, !c.?securityContext.?runAsGroup.hasValue()))}) : []) +
+        ('rootGroup' in dyn(variables).hardenedControls && !(dyn(variables).isWindows || !dyn(variables).spec.?hostUsers.orValue(true)) ?
+          [dyn(variables).spec].map(it, it.?securityContext.?fsGroup.orValue(1) == 0 || 0 in it.?securityContext.?supplementalGroups.orValue([]),
+          {'control': dyn('rootGroup'), 'of': dyn(it), 'values': dyn(['']), 'reach': dyn(dyn(variables).ownContainers)}) : []) +
+        ('defaultAccountToken' in dyn(variables).hardenedControls ?
+          [dyn(variables).spec].map(it, it.?serviceAccountName.orValue('') in ['', 'default'] && it.?automountServiceAccountToken.orValue(true),
+          {'control': dyn('defaultAccountToken'), 'of': dyn(it), 'values': dyn(['']), 'reach': dyn(dyn(variables).ownContainers)}) : []) +
+        ('controlPlaneNodes' in dyn(variables).hardenedControls ?
+          [dyn(variables).spec].map(it, (request.operation == 'CREATE' && it.?nodeName.orValue('') != '') || it.?tolerations.orValue([]).exists(t, t.?key.orValue('') in ['', 'node-role.kubernetes.io/control-plane'] && t.?effect.orValue('') in ['', 'NoSchedule'] && (t.?operator.orValue('') == 'Exists' || t.?value.orValue('') == '')),
+          {'control': dyn('controlPlaneNodes'), 'of': dyn(it), 'values': dyn(['']), 'reach': dyn(dyn(variables).ownContainers)}) : []) +
+        ('secretsInEnv' in dyn(variables).hardenedControls ?
+          dyn(variables).containers.map(it, it.?env.orValue([]).exists(v, v.?valueFrom.?secretKeyRef.hasValue()) || it.?envFrom.orValue([]).exists(v, has(v.secretRef)),
+          {'control': dyn('secretsInEnv'), 'of': dyn(it), 'values': dyn(['']), 'reach': dyn([it])}) : []) +
+        ('imageRegistries' in dyn(variables).hardenedControls ?
+          dyn(variables).containers.map(it, !it.?image.orValue('').matches(dyn(variables).registries),
+          {'control': dyn('imageRegistries'), 'of': dyn(it), 'values': dyn(['']), 'reach': dyn([it])}) : [])
       name: findings
     - expression: (params.spec.?byNamespace[?request.namespace].orValue([]) + params.spec.?bySelector.orValue([])).map(i,
         params.spec.exemptions[i])
@@ -1202,7 +1231,7 @@ spec:
         dyn(variables).isAllowed ? '' :
         (dyn(variables).isTooLarge ? 'has over 3000 containers, volumes, mounts, ports, labels and the like, too many to check against' : 'violates') +
         ' PodSecurity "' + (dyn(variables).isRestricted ? 'restricted' : 'baseline') + ':' + dyn(variables).versionLabel + '"' +
-        (dyn(variables).isTooLarge ? '' : ': ' + ["appArmorProfile","capabilities","hostNamespaces","hostPathVolumes","hostPorts","hostProbesAndHostLifecycle","privileged","procMount","seLinuxOptions","seccompProfile","sysctls","windowsHostProcess","allowPrivilegeEscalation","dropCapabilities","restrictedVolumes","runAsNonRoot","runAsUser"].filter(name, dyn(variables).open.exists(f, f.control == name)).join(', ')) +
+        (dyn(variables).isTooLarge ? '' : ': ' + ["appArmorProfile","capabilities","hostNamespaces","hostPathVolumes","hostPorts","hostProbesAndHostLifecycle","privileged","procMount","seLinuxOptions","seccompProfile","sysctls","windowsHostProcess","allowPrivilegeEscalation","dropCapabilities","restrictedVolumes","runAsNonRoot","runAsUser","readOnlyRootFilesystem","rootGroup","defaultAccountToken","controlPlaneNodes","secretsInEnv","imageRegistries"].filter(name, dyn(variables).open.exists(f, f.control == name)).join(', ')) +
         '; plimsoll is down, so no patch was applied and only its standby policy was asked'
       reason: Forbidden
 ---

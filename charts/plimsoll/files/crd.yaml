@@ -178,7 +178,7 @@ spec:
                       control:
                         description: The control; `plimsoll explain` describes each.
                         type: string
-                        enum: ['appArmorProfile', 'capabilities', 'hostNamespaces', 'hostPathVolumes', 'hostPorts', 'hostProbesAndHostLifecycle', 'privileged', 'procMount', 'seLinuxOptions', 'seccompProfile', 'sysctls', 'windowsHostProcess', 'allowPrivilegeEscalation', 'dropCapabilities', 'restrictedVolumes', 'runAsNonRoot', 'runAsUser', 'windowsAdministrator', 'linuxFieldsOnWindows', 'windowsFieldsOnLinux', 'osUnpinned', 'windowsUnsupported', 'windowsSecretExposure', 'volumeUnreadable', 'lowPortUnbindable', 'debugCapabilitiesUnusable']
+                        enum: ['appArmorProfile', 'capabilities', 'hostNamespaces', 'hostPathVolumes', 'hostPorts', 'hostProbesAndHostLifecycle', 'privileged', 'procMount', 'seLinuxOptions', 'seccompProfile', 'sysctls', 'windowsHostProcess', 'allowPrivilegeEscalation', 'dropCapabilities', 'restrictedVolumes', 'runAsNonRoot', 'runAsUser', 'readOnlyRootFilesystem', 'rootGroup', 'defaultAccountToken', 'controlPlaneNodes', 'secretsInEnv', 'imageRegistries', 'windowsAdministrator', 'linuxFieldsOnWindows', 'windowsFieldsOnLinux', 'osUnpinned', 'windowsUnsupported', 'windowsSecretExposure', 'volumeUnreadable', 'lowPortUnbindable', 'debugCapabilitiesUnusable', 'neverStarts']
                       values:
                         description: The ports, paths, capabilities or other values. Left out, all.
                         type: array

@@ -26,7 +26,7 @@ patches: {os: false, fsGroup: never, harden: []}
 
 #[test]
 fn plimsoll_does_all_that_the_built_in_does() {
-    let expected = {
+    let mut expected = {
         let cluster = ControlPlane::start(Options {
             pod_security: BUILT_IN,
             audit: true,
@@ -43,6 +43,13 @@ fn plimsoll_does_all_that_the_built_in_does() {
     let plimsoll = Serve::cluster(&cluster).config(PLIMSOLL).client_ca().start();
     let _webhooks = Webhooks::plimsoll(&plimsoll).register(&cluster.api);
     let actual = transcript(&cluster, "validate.plimsoll.test/");
+
+    // The one thing that plimsoll says on top.
+    let debugging = expected.iter_mut().find(|step| step["step"] == "debug with ptrace").unwrap();
+    debugging["warnings"].as_array_mut().unwrap().push(json!(
+        "spec.ephemeralContainers[0].securityContext: will be refused, but kubectl debug \
+         --profile=baseline would pass"
+    ));
 
     let steps = expected.iter().zip(&actual).filter(|(expected, actual)| expected != actual);
     let differences: Vec<_> =
