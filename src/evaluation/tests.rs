@@ -70,7 +70,9 @@ impl Case {
                 let violation = verdict.violation();
                 for it in violation.iter() {
                     writeln!(out, "  violates {}: {}", it.standard, it.words).unwrap();
-                    it.hints.iter().for_each(|hint| writeln!(out, "  hint: {hint}").unwrap());
+                    it.hints
+                        .iter()
+                        .for_each(|hint| writeln!(out, "  hint: {}", hint.sentence).unwrap());
                 }
                 for (finding, by) in verdict.findings(violation.as_ref()) {
                     let state = by.map_or(format!("{:?}", finding.severity), |it| {

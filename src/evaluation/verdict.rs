@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashSet};
 use super::patched::PatchedPod;
 use crate::checks::{self, Finding, Severity};
 use crate::context::{Context, Occasion};
-use crate::exemption::{Exemption, Grant, Matcher, Ruling};
+use crate::exemption::{Exemption, Grant, Hint, Matcher, Ruling};
 use crate::patch::Patch;
 use crate::pod::{Pod, Workload};
 use crate::standard::{Family, Level, Mode, Standard};
@@ -33,9 +33,7 @@ pub struct Violation<'a> {
     /// As the built-in would put it.
     pub words: String,
     /// Why the namespace's exemptions do not help.
-    pub hints: Vec<String>,
-    /// Those of the hints that are about spelling.
-    pub misspellings: Vec<String>,
+    pub hints: Vec<Hint>,
     /// What the built-in refuses, where plimsoll would admit the pod.
     by_built_in: Vec<Finding<'a>>,
 }
@@ -134,13 +132,10 @@ impl<'a> Verdict<'a> {
 
     fn of_enforce(&self) -> Option<Violation<'a>> {
         let words = self.enforce.violation(self.pod)?;
-        let hints = self.context.matcher(self.pod).near_misses(&self.enforce);
-        let misspelt = hints.iter().filter(|it| it.is_about_spelling);
         Some(Violation {
             words,
             standard: self.context.namespace.enforced(),
-            misspellings: misspelt.map(|it| it.sentence.clone()).collect(),
-            hints: hints.into_iter().map(|it| it.sentence).collect(),
+            hints: self.context.matcher(self.pod).near_misses(&self.enforce),
             by_built_in: Vec::new(),
         })
     }
@@ -150,13 +145,13 @@ impl<'a> Verdict<'a> {
         let by_built_in = Some(self.built_in()).filter(|findings| !findings.is_empty())?;
         let cure = |it: &Exemption| {
             let shadow = it.shadow_in(namespace, *release)?;
-            Some(format!("exemption \"{}\" is shadowed: {shadow}", it.name))
+            let sentence = format!("exemption \"{}\" is shadowed: {shadow}", it.name);
+            Some(Hint { sentence, ..Hint::default() })
         };
         Some(Violation {
             standard: namespace.floor?,
             words: checks::violation(self.pod, &by_built_in),
             hints: self.enforce.exemptions().into_iter().filter_map(cure).collect(),
-            misspellings: Vec::new(),
             by_built_in,
         })
     }

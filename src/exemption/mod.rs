@@ -38,7 +38,7 @@ pub const RESOURCE: &str = "podsecurityexemptions";
 const ROOT_KEYS: [&str; 5] = ["apiVersion", "kind", "metadata", "spec", "status"];
 
 /// How long before its expiry each use of an exemption warns.
-const NOTICE: SignedDuration = SignedDuration::from_hours(14 * 24);
+pub const NOTICE: SignedDuration = SignedDuration::from_hours(14 * 24);
 
 /// An exemption that is known to be able to work.
 #[derive(Debug)]

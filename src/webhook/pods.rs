@@ -119,8 +119,12 @@ impl<'a> PodReview<'a> {
         reply.evaluated(Mode::Enforce, enforce, violation.is_none());
         if let Some(violation) = violation {
             let mut why = format!("violates PodSecurity \"{enforce}\": {}", violation.words);
-            violation.hints.iter().for_each(|hint| why.extend(["; ", hint]));
-            violation.misspellings.iter().for_each(|hint| reply.warnings.advise(hint));
+            for hint in &violation.hints {
+                why.extend(["; ", &hint.sentence]);
+                if hint.is_about_spelling {
+                    reply.warnings.advise(&hint.sentence);
+                }
+            }
             reply.forbid("pods", name, &why);
         }
         let quieted = audit_and_warn(&verdict, &mut reply);

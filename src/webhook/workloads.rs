@@ -48,7 +48,12 @@ pub(super) fn review(
     // Where a namespace is not managed, the built-in speaks for itself.
     let violation = if is_managed { verdict.violation() } else { verdict.own_violation() };
     let (violation, mut hints) = violation
-        .map(|it| (Some(would_violate(it.standard, &it.words)), it.hints))
+        .map(|it| {
+            (
+                Some(would_violate(it.standard, &it.words)),
+                Vec::from_iter(it.hints.into_iter().map(|hint| hint.sentence)),
+            )
+        })
         .unwrap_or_default();
     let is_refused = violation.is_some() || verdict.errors().next().is_some();
     let mut on_windows =

@@ -140,7 +140,9 @@ impl<'a> Diagnoser<'a> {
         for verdict in evaluation.verdicts() {
             let (pod, violation) = (verdict.pod, verdict.violation());
             checked.allowed &= verdict.is_allowed();
-            let mut hints = violation.as_ref().map(|it| it.hints.clone()).unwrap_or_default();
+            let mut hints = Vec::from_iter(
+                violation.iter().flat_map(|it| &it.hints).map(|hint| hint.sentence.clone()),
+            );
             let is_windows = Platform::of(pod, verdict.context.snapshot).is_windows();
             for (finding, exemption) in verdict.findings(violation.as_ref()) {
                 // Of a DaemonSet's Windows pod, only what would have that one alone refused.

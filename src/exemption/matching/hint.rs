@@ -18,7 +18,7 @@ const MOST_SHOWN: usize = 3;
 const STEPS_TO_NOTE: usize = 16;
 
 /// Why an exemption did not help.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[allow(dead_code)]
 pub struct Hint {
     pub sentence: String,
