@@ -1,10 +1,9 @@
-//! Custom resources that make pods: where each keeps its templates, and what its controller adds.
+//! Custom resources that make pods: where each keeps its templates, and which have none.
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::template::{Pods, Template, select};
-use super::{Unreadable, WorkloadKind};
+use super::Unreadable;
 
 /// An entry of the configuration's `workloadKinds`.
 #[derive(Debug, Deserialize)]
@@ -17,9 +16,9 @@ pub struct CustomKind {
 
 const PLAIN: &[&str] = &["spec.template"];
 const ANALYSIS: &[&str] = &["spec.metrics[].provider.job.spec.template"];
-const KNATIVE: &str = "serving.knative.dev";
-const KRUISE: &str = "apps.kruise.io";
-const AGONES: &str = "agones.dev";
+pub const KNATIVE: &str = "serving.knative.dev";
+pub const KRUISE: &str = "apps.kruise.io";
+pub const AGONES: &str = "agones.dev";
 
 /// Group, kind and the paths of its templates. The chart's `files/custom-workloads.yaml` sends
 /// these to the webhook.
@@ -69,6 +68,12 @@ const TEMPLATED: &[(&str, &str, &[&str])] = &[
             "spec.rayClusterConfig.workerGroupSpecs[].template",
         ],
     ),
+    ("actions.github.com", "AutoscalingRunnerSet", PLAIN),
+    (
+        "operators.coreos.com",
+        "ClusterServiceVersion",
+        &["spec.install.spec.deployments[].spec.template"],
+    ),
     (AGONES, "GameServer", PLAIN),
     (AGONES, "Fleet", &["spec.template.spec.template"]),
 ];
@@ -83,13 +88,19 @@ const OPAQUE: &[(&str, &[&str])] = &[
     ("helm.cattle.io", &["HelmChart"]),
     ("postgresql.cnpg.io", &["Cluster"]),
     ("kafka.strimzi.io", &["Kafka", "KafkaConnect", "KafkaMirrorMaker2", "KafkaBridge"]),
+    ("actions.summerwind.dev", &["Runner", "RunnerDeployment", "RunnerSet"]),
+    ("kubevirt.io", &["VirtualMachine", "VirtualMachineInstance"]),
 ];
 
-/// The containers in a Kyverno policy are patterns.
-const POLICY_GROUP: &str = "kyverno.io";
+/// Kinds that hold pod settings, and make no pods.
+const NO_PODS: &[(&str, &[&str])] = &[
+    ("", &["PersistentVolume"]),
+    ("policy", &["PodSecurityPolicy"]),
+    ("metrics.k8s.io", &["PodMetrics"]),
+];
 
-/// The start of the range from which Agones picks a host port.
-const FIRST_AGONES_PORT: u16 = 7000;
+/// In the groups that end so, pod settings are patterns.
+const POLICY_GROUPS: &[&str] = &["kyverno.io", "gatekeeper.sh", "kubewarden.io", "plimsoll.dev"];
 
 impl CustomKind {
     /// An error's path is within the entry.
@@ -134,124 +145,48 @@ pub fn takes_pod_fields(object: &Value) -> bool {
     group_of(object) != KNATIVE
 }
 
-pub(super) fn pods<'a>(object: &'a Value, configured: &[CustomKind]) -> Pods<'a> {
-    let (group, kind) = (group_of(object), object["kind"].as_str().unwrap_or_default());
-    let paths = CustomKind::paths(group, kind, configured);
-    let written = paths.iter().flatten().flat_map(|path| select(object, path));
-    let is_whole = |it: &Value| !it["containers"].is_null() || !it["spec"]["containers"].is_null();
-    let template = |(at, written)| template(object, at, written);
-    let templates: Vec<_> = written.filter(|(_, it)| is_whole(it)).map(template).collect();
+/// The group and the kind of a manifest.
+pub fn names(object: &Value) -> (&str, &str) {
+    (group_of(object), object["kind"].as_str().unwrap_or_default())
+}
 
-    let is_opaque = OPAQUE.iter().any(|(its, kinds)| *its == group && kinds.contains(&kind));
-    if !templates.is_empty() {
-        Pods::Templates(templates)
-    } else if paths.as_deref().is_some_and(|paths| paths != ANALYSIS) {
-        Pods::Untold("it holds no pod template of its own")
-    } else if is_opaque {
-        Pods::Untold("its controller makes pods that it does not spell out")
-    } else if group != POLICY_GROUP && holds_containers(object) {
-        Pods::Untold("it holds containers; if they are in a pod template, add it to workloadKinds")
+/// Why an object with no template at its kind's `paths` may make pods all the same.
+pub fn why_unknown(object: &Value, paths: Option<&[&str]>) -> Option<&'static str> {
+    let (group, kind) = names(object);
+    let is_in = |table: &[(&str, &[&str])]| {
+        table.iter().any(|(its, kinds)| *its == group && kinds.contains(&kind))
+    };
+    if paths.is_some_and(|paths| paths != ANALYSIS) {
+        Some("it holds no pod template of its own")
+    } else if is_in(OPAQUE) {
+        Some("its controller makes pods that it does not spell out")
+    } else if is_in(NO_PODS) || POLICY_GROUPS.iter().any(|end| group.ends_with(end)) {
+        None
     } else {
-        Pods::Templates(templates)
+        let reason =
+            "it holds pod settings; if they are in a pod template, add it to workloadKinds";
+        holds_pod_settings(object).then_some(reason)
     }
 }
 
-fn holds_containers(value: &Value) -> bool {
-    let runs = |it: &Value| it["image"].is_string();
-    let is_container = |key: &str, value: &Value| match (key, value) {
-        ("containers" | "initContainers" | "sidecars" | "steps", Value::Array(items)) => {
-            items.iter().any(runs)
+fn holds_pod_settings(value: &Value) -> bool {
+    let has_image = |container: &Value| container["image"].is_string();
+    let holds = |(key, value): (&String, &Value)| match (key.as_str(), value) {
+        ("status" | "openAPIV3Schema", _) => false,
+        ("hostNetwork" | "hostPID" | "hostIPC", Value::Bool(true)) => true,
+        ("securityContext" | "hostPath", Value::Object(_)) => true,
+        (_, Value::Object(_)) if key.ends_with("SecurityContext") => true,
+        ("containers" | "initContainers", Value::Array(items)) => {
+            items.iter().any(Value::is_object)
         }
-        ("container" | "script", _) => runs(value),
-        _ => false,
+        ("sidecars" | "steps", Value::Array(items)) if items.iter().any(has_image) => true,
+        ("container" | "script", _) if has_image(value) => true,
+        _ => holds_pod_settings(value),
     };
     match value {
-        Value::Array(items) => items.iter().any(holds_containers),
-        Value::Object(fields) => fields.iter().any(|(key, value)| {
-            key != "status" && (is_container(key, value) || holds_containers(value))
-        }),
+        Value::Array(items) => items.iter().any(holds_pod_settings),
+        Value::Object(fields) => fields.iter().any(holds),
         _ => false,
-    }
-}
-
-fn template<'a>(object: &Value, at: Vec<String>, written: &Value) -> Template<'a> {
-    let names = (group_of(object), object["kind"].as_str().unwrap_or_default());
-    let kind = match names {
-        (KRUISE, "DaemonSet" | "BroadcastJob") => WorkloadKind::DaemonSet,
-        (KRUISE, "StatefulSet" | "CloneSet") => WorkloadKind::StatefulSet,
-        _ => WorkloadKind::Deployment,
-    };
-    let mut template = Template::standing_in(kind, object, at, written);
-    match names {
-        (KRUISE, "StatefulSet" | "CloneSet") => {
-            let claims = object["spec"]["volumeClaimTemplates"].clone();
-            template.object.to_mut()["spec"]["volumeClaimTemplates"] = claims;
-        }
-        (KNATIVE, _) => name_containers(&mut template),
-        (AGONES, _) => open_game_ports(&mut template, object),
-        ("kubeflow.org", "PyTorchJob") => wait_for_master(&mut template, object),
-        _ => {}
-    }
-    template
-}
-
-fn name_containers(template: &mut Template) {
-    for (list, stem) in [("containers", "user-container"), ("initContainers", "init-container")] {
-        let containers = template.pod_mut().and_then(|pod| pod["spec"].get_mut(list));
-        let Some(Value::Array(containers)) = containers else {
-            continue;
-        };
-        let is_alone = containers.len() == 1;
-        let is_nameless =
-            |it: &&mut Value| it.is_object() && it["name"].as_str().is_none_or(str::is_empty);
-        for (index, container) in containers.iter_mut().filter(is_nameless).enumerate() {
-            let name = if is_alone { stem.to_owned() } else { format!("{stem}-{index}") };
-            container["name"] = name.into();
-        }
-    }
-}
-
-/// A GameServer's `ports`, which stand beside its template, become host ports.
-fn open_game_ports(template: &mut Template, object: &Value) {
-    let server = template.at[..template.at.len().saturating_sub(1)].join(".");
-    let owner = select(object, &format!("{server}.container")).pop().map(|(_, name)| name);
-    let containers = template.pod()["spec"]["containers"].as_array();
-    let index = containers.and_then(|all| all.iter().position(|it| it.get("name") == owner));
-    for (cause, port) in select(object, &format!("{server}.ports[]")) {
-        if port["portPolicy"] != "None" {
-            let host = port["hostPort"].as_i64().filter(|port| *port != 0);
-            let port = json!({"hostPort": host.unwrap_or(FIRST_AGONES_PORT.into())});
-            let container = index.unwrap_or_default().to_string();
-            add(template, &["spec", "containers", &container], "ports", port, cause);
-        }
-    }
-}
-
-/// Where there is a master, each worker gets an init container with no security context.
-fn wait_for_master(template: &mut Template, object: &Value) {
-    let is_worker = template.at.iter().any(|key| key == "Worker");
-    if is_worker && !object["spec"]["pytorchReplicaSpecs"]["Master"].is_null() {
-        let cause = template.at.clone();
-        add(template, &["spec"], "initContainers", json!({"name": "init-pytorch"}), cause);
-    }
-}
-
-/// Appends to a list, so that the items that were written keep their indexes.
-fn add(template: &mut Template, parent: &[&str], list: &str, item: Value, cause: Vec<String>) {
-    let fields =
-        template.pod_mut().and_then(|pod| pod.pointer_mut(&format!("/{}", parent.join("/"))));
-    let Some(Value::Object(fields)) = fields else {
-        return;
-    };
-    let slot = fields.entry(list).or_insert(Value::Null);
-    if slot.is_null() {
-        *slot = json!([]);
-    }
-    if let Value::Array(items) = slot {
-        let index = items.len().to_string();
-        items.push(item);
-        let added = parent.iter().copied().chain([list, &index]).map(str::to_owned).collect();
-        template.additions.push((added, cause));
     }
 }
 

@@ -1,5 +1,8 @@
 //! What `check` judges, at which level, and with which exemptions.
 
+mod baseline;
+mod causes;
+
 use serde_json::json;
 
 use crate::sandbox::{Sandbox, piped, pod};
@@ -64,6 +67,59 @@ fn patched_judges_what_a_managed_namespace_would_admit() {
     );
     piped(&manifest, "check --patched").assert(0, "");
     piped(pod("root", ""), "check --patched").assert(1, "");
+}
+
+#[test]
+fn patches_apply_where_the_namespace_is_given_and_managed() {
+    let managed = "plimsoll.dev/enforce: restricted";
+    for (name, labels, flags, exit) in [
+        ("default", managed, "", 0),
+        ("default", managed, "--level restricted:v1.30", 0),
+        ("default", managed, "--as-written", 1),
+        ("default", managed, "--as-written --patched", 2),
+        ("other", managed, "", 1),
+        ("default", "plimsoll.dev/enforce: restricted, plimsoll.dev/patch: 'false'", "", 1),
+        ("default", "pod-security.kubernetes.io/enforce: restricted", "", 1),
+        ("default", "", "--level restricted", 1),
+    ] {
+        let manifest =
+            pod("a", "  securityContext: {runAsUser: 1000}\n") + &namespace(name, labels);
+        piped(manifest, &format!("check {flags}")).assert(exit, "");
+    }
+}
+
+#[test]
+fn a_verdict_that_rests_on_the_assumed_version_says_so() {
+    let sandboxed = pod("a", "    securityContext: {procMount: Unmasked}\n  hostUsers: false\n");
+    let probing = pod("a", "    livenessProbe: {tcpSocket: {host: example.com, port: 80}}\n");
+    let assumed = "Kubernetes v1.37 is assumed, as no --kube-version is given";
+    let findings = |manifest: &str, flags: &str, exit| {
+        let run = piped(manifest, &format!("check --format json --level {flags}"));
+        run.assert(exit, "").results()[0]["findings"].clone()
+    };
+    let warning = &findings(&sandboxed, "baseline", 0)[0];
+    assert_eq!(warning["control"], "assumedVersion");
+    assert_eq!(warning["message"], format!("{assumed}; v1.34 would refuse the pod for procMount"));
+    let note = format!("{assumed}; v1.33 would allow the pod");
+    assert_eq!(findings(&probing, "baseline", 1)[0]["notes"], json!([note]));
+
+    assert_eq!(findings(&sandboxed, "baseline --kube-version v1.37", 0), json!([]));
+    assert_eq!(findings(&probing, "baseline:v1.30", 0), json!([]));
+    assert!(!findings(&probing, "restricted", 1).to_string().contains(assumed));
+}
+
+#[test]
+fn a_key_that_is_given_twice_is_a_warning_and_the_last_counts() {
+    let twice = "    securityContext: {privileged: true}\n    securityContext: {}\n";
+    let run = piped(pod("a", twice), "check --level baseline --format json");
+    assert_eq!(run.assert(0, "").places("duplicateKey"), ["<stdin>:10:5"]);
+    let finding = &run.results()[0]["findings"][0];
+    assert_eq!(finding["path"], "spec.containers[0].securityContext");
+    assert!(finding["message"].as_str().unwrap().contains("the one at line 9 is lost"));
+
+    let overridden = "    <<: {tty: true}\n    tty: false\n";
+    let run = piped(pod("a", overridden), "check --level baseline --format json");
+    assert_eq!(run.results()[0]["findings"], json!([]));
 }
 
 #[test]
@@ -166,6 +222,28 @@ fn no_patch_hides_a_field_for_which_the_template_is_refused() {
         (&json!("linuxFieldsOnWindows"), &json!(true))
     );
     assert!(finding["message"].as_str().unwrap().contains("the API server refuses"), "{finding}");
+}
+
+#[test]
+fn hardened_is_shown_in_every_format_and_fix_patches_none_of_its_controls() {
+    let manifest = pod("a", "  securityContext: {runAsUser: 1000}\n");
+    let fixed = piped(&manifest, "fix --level hardened");
+    assert_eq!(fixed.stdout, piped(&manifest, "fix --level restricted").assert(0, "").stdout);
+    for control in ["readOnlyRootFilesystem", "rootGroup", "defaultAccountToken"] {
+        fixed.assert(1, &format!("not fixed [{control}]"));
+    }
+    for format in ["text", "concise", "json", "sarif", "junit", "github"] {
+        let run = piped(&fixed.stdout, &format!("check --level hardened --format {format}"));
+        let shown = &run.assert(1, "").stdout;
+        assert!(shown.contains("rootGroup") && !shown.contains("fix` can"), "{run:#?}");
+    }
+    let windows = pod("a", "  nodeSelector: {kubernetes.io/os: windows}\n");
+    let results = piped(windows, "check --level hardened --format json").results();
+    for finding in results[0]["findings"].as_array().unwrap() {
+        let advises_os = finding["help"].as_str().unwrap().contains("spec.os.name");
+        let is_for_windows_too = ["runAsNonRoot", "defaultAccountToken"].map(|name| json!(name));
+        assert_eq!(advises_os, !is_for_windows_too.contains(&finding["control"]), "{finding}");
+    }
 }
 
 #[test]

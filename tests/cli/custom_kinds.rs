@@ -40,6 +40,12 @@ fn each_known_kind_is_judged_at_its_own_path() {
         ("batch.volcano.sh", "Job", "tasks[0].template.spec"),
         ("ray.io", "RayJob", "submitterPodTemplate.spec"),
         ("ray.io", "RayService", "rayClusterConfig.workerGroupSpecs[0].template.spec"),
+        ("actions.github.com", "AutoscalingRunnerSet", "template.spec"),
+        (
+            "operators.coreos.com",
+            "ClusterServiceVersion",
+            "install.spec.deployments[0].spec.template.spec",
+        ),
         ("agones.dev", "Fleet", "template.spec.template.spec"),
     ] {
         let both = [true, false]
@@ -93,6 +99,68 @@ fn what_a_controller_adds_is_judged_too() {
         assert_eq!(piped(&job, "check").stdout.contains("init-pytorch"), is_added);
         assert!(!piped(&job, "fix").stdout.contains("initContainers"));
     }
+}
+
+#[test]
+fn a_game_port_belongs_to_the_container_that_it_names() {
+    let containers = json!([{"name": "chat"}, {"name": "game"}, {"name": "voice"}]);
+    let ports = json!([{"hostPort": 1}, {"hostPort": 2, "container": "voice"}]);
+    let spec = json!({"container": "game", "ports": ports, "template": {"spec": {"containers": containers}}});
+    let run = piped(object("agones.dev/v1", "GameServer", spec), "check --level baseline");
+    for words in [r#""game" uses hostPort 1"#, r#""voice" uses hostPort 2"#, "portPolicy: None"] {
+        assert!(run.assert(1, "").stdout.contains(words), "{run:#?}");
+    }
+}
+
+#[test]
+fn the_pod_that_submits_a_ray_job_is_judged_though_it_is_not_written() {
+    let hardened = json!({"spec": {"containers": [{"name": "c", "image": "c", "securityContext": {
+        "runAsNonRoot": true, "allowPrivilegeEscalation": false,
+        "capabilities": {"drop": ["ALL"]}, "seccompProfile": {"type": "RuntimeDefault"},
+    }}]}});
+    let job = |key: &str, value: Value| {
+        let spec = json!({"rayClusterSpec": {"headGroupSpec": {"template": hardened}}, key: value});
+        object("ray.io/v1", "RayJob", spec)
+    };
+    let plain = job("entrypoint", json!("run"));
+    let run = piped(&plain, "check");
+    assert!(run.assert(1, "").stdout.contains("Write a `submitterPodTemplate`"), "{run:#?}");
+    assert_eq!(piped(&plain, "fix").assert(1, "").stdout, plain);
+    piped(job("submissionMode", json!("HTTPMode")), "check").assert(0, "");
+    piped(job("submitterPodTemplate", hardened.clone()), "check").assert(0, "");
+}
+
+#[test]
+fn the_objects_of_an_openshift_template_are_judged() {
+    let spec = json!({"replicas": "${{COUNT}}", "template": {"spec": pod_spec(true)}});
+    let objects = json!([{"apiVersion": "apps/v1", "kind": "Deployment", "spec": spec}]);
+    let template =
+        json!({"apiVersion": "template.openshift.io/v1", "kind": "Template", "objects": objects});
+    let run = piped(template.to_string(), "check --level baseline --format json");
+    assert_eq!(run.assert(1, "").columns(&["kind"]), json!([["Deployment"]]));
+}
+
+#[test]
+fn any_other_object_with_pod_settings_is_skipped_unless_it_only_speaks_of_them() {
+    let outcome = |api_version, kind, spec: &Value| {
+        let text = object(api_version, kind, spec.clone());
+        let skipped = piped(&text, "check --format json").skipped("kind");
+        let scan = piped(&text, "scan --level baseline --format json").json();
+        (skipped.len(), scan["namespaces"][0]["status"] == "unknown")
+    };
+    for settings in [
+        nested("sets[0].podTemplate.spec.initContainers[0]", json!({"name": "no-image"})),
+        nested("driver.securityContext", json!({"privileged": true})),
+        nested("podSecurityContext", json!({"runAsUser": 0})),
+        nested("volumes[0].hostPath", json!({"path": "/"})),
+        nested("hostNetwork", json!(true)),
+    ] {
+        assert_eq!(outcome("example.com/v1", "Thing", &settings), (1, true), "{settings}");
+        assert_eq!(outcome("mutations.gatekeeper.sh/v1", "Assign", &settings), (0, false));
+    }
+    let schema = nested("versions[0].schema.openAPIV3Schema.properties.securityContext", json!({}));
+    assert_eq!(outcome("apiextensions.k8s.io/v1", "CustomResourceDefinition", &schema), (0, false));
+    assert_eq!(outcome("v1", "PersistentVolume", &json!({"hostPath": {"path": "/"}})), (0, false));
 }
 
 #[test]

@@ -34,9 +34,9 @@ fn it_prints_the_fixed_manifest_and_points_out_risks() {
 }
 
 #[test]
-fn encoding_and_line_ends_are_kept() {
+fn line_ends_and_a_byte_order_mark_are_kept_and_utf16_becomes_utf8() {
     let windows = |body| pod("é", body).replace('\n', "\r\n");
-    assert_eq!(piped(utf16(&windows(BEFORE)), "fix").bytes, utf16(&windows(AFTER)));
+    assert_eq!(piped(utf16(&windows(BEFORE)), "fix").bytes, windows(AFTER).as_bytes());
     let marked = |body| format!("\u{feff}{}", windows(body));
     assert_eq!(piped(marked(BEFORE), "fix").stdout, marked(AFTER));
 
@@ -62,6 +62,21 @@ fn a_document_whose_edit_would_mean_something_else_is_left_alone() {
 
     let run = piped(format!("{broken}---\n{}", pod("a", BEFORE)), "fix");
     assert_eq!(run.assert(2, "<stdin>:1:5").stdout, format!("{broken}---\n{}", pod("a", AFTER)));
+}
+
+#[test]
+fn what_sops_has_signed_is_never_edited() {
+    let signature = "sops: {mac: 'ENC[AES256_GCM,data:AA,type:str]'}\n";
+    let signed =
+        pod("a", &format!("{BEFORE}  priority: ENC[AES256_GCM,data:AA,type:int]\n{signature}"));
+    let item = pod("a", BEFORE).replace('\n', "\n  ");
+    let list = format!("apiVersion: v1\nkind: List\nitems:\n- {item}\n{signature}");
+    let sandbox = Sandbox::new();
+    for text in [&list, &signed] {
+        sandbox.write("a.yaml", text).run("fix a.yaml --write").assert(1, "SOPS has signed it");
+        assert_eq!(&sandbox.read("a.yaml"), text);
+    }
+    assert!(!sandbox.run("check a.yaml").assert(1, "").stdout.contains("fix` "));
 }
 
 #[test]

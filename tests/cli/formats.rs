@@ -49,9 +49,44 @@ fn text_shows_the_line_a_caret_the_fix_and_a_summary() {
   = note: in Pod default/a, at baseline:latest
   = help: Remove `privileged: true`, and add only the capabilities that the program needs.
 
-Checked 1 workload: 0 allowed, 1 refused. 1 error. Assumed Kubernetes v1.37.
+Checked 1 workload: 0 allowed, 1 refused. Assumed Kubernetes v1.37.
+Violations: 1 privileged.
 "#;
     assert_eq!(run.assert(1, "").stdout, expected);
+}
+
+#[test]
+fn concise_has_a_line_for_each_workload_and_the_summary_counts_by_control() {
+    let expected = "\
+my app,1.yaml:1: refused: Pod default/a; violations: 1 hostNamespaces
+my app,1.yaml:11: allowed: Pod default/b; warnings: 1 unknownField
+Checked 2 workloads: 1 allowed, 1 refused. 1 unreadable input. Assumed Kubernetes v1.37.
+Violations: 1 hostNamespaces.
+Warnings: 1 unknownField.
+";
+    assert_eq!(check("concise").stdout, expected);
+    let several =
+        pod("a", "    securityContext: {privileged: true, capabilities: {add: [A, B]}}\n");
+    let run = piped(several, "check --level baseline --format concise");
+    assert!(run.stdout.ends_with("Violations: 2 capabilities, 1 privileged.\n"), "{run:#?}");
+}
+
+#[test]
+fn sarif_stays_within_what_github_takes_and_drops_warnings_first() {
+    let ports: Vec<_> = (1..=5).map(|port| json!({"hostPort": port})).collect();
+    let mistyped = vec![json!({"hostport": 1}); 24_999];
+    let pod = |ports| json!({"apiVersion": "v1", "kind": "Pod", "spec": {"containers": [{"name": "c", "ports": ports}]}});
+    let run = piped(
+        format!("{:#}{:#}", pod(mistyped), pod(ports)),
+        "check --level baseline --format sarif",
+    );
+    let log = run.assert(1, "the 4 mildest are left out").json();
+    let results = log["runs"][0]["results"].as_array().unwrap();
+    assert_eq!(results.len(), 25_000);
+    assert_eq!(results.iter().filter(|result| result["level"] == "error").count(), 5);
+    for rule in log["runs"][0]["tool"]["driver"]["rules"].as_array().unwrap() {
+        assert!(rule["fullDescription"]["text"].as_str().unwrap().len() <= 1024, "{rule}");
+    }
 }
 
 #[test]
@@ -137,6 +172,7 @@ fn hostile_text_stays_text_everywhere() {
 
     for command in [
         "check",
+        "check --format concise",
         "check --format github",
         "check --format junit",
         "check --format sarif",

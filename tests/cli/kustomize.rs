@@ -244,12 +244,12 @@ fn overlays_that_label_one_namespace_differently_each_get_their_own_level() {
             "resources: [../base, namespace.json]\nnamespace: shop",
         );
     }
-    let run = sandbox.run("check . --format json");
+    let run = sandbox.run("check . --as-written --format json");
     assert_eq!(
         run.columns(&["policy", "allowed"]),
         json!([["baseline:latest", true], ["restricted:latest", false]])
     );
-    sandbox.run("fix --write .").assert(1, "baseline/kustomization.yaml uses it too");
+    sandbox.run("fix --write .").assert(0, "baseline/kustomization.yaml uses it too");
     assert_eq!(sandbox.read("base/web.yaml"), WEB);
 }
 

@@ -59,7 +59,7 @@ fn recommend_keeps_an_upstream_label_that_the_pod_passes() {
 fn the_patches_that_a_stricter_upstream_label_calls_for_count_in_scan() {
     let manifests =
         list(&[namespace(json!({OWN: "baseline", UPSTREAM: "restricted"})), pod(json!({}))]);
-    piped(&manifests, "check").assert(1, "");
+    piped(&manifests, "check --as-written").assert(1, "");
     piped(&manifests, "check --patched").assert(0, "");
     let workload = only_workload(piped(&manifests, "scan --format json").assert(0, ""));
     assert_eq!(

@@ -96,6 +96,61 @@ fn a_broken_input_gets_file_line_and_cause_and_the_rest_is_still_checked() {
 }
 
 #[test]
+fn a_large_file_is_passed_over_if_it_is_no_manifest_and_refused_if_it_is_one() {
+    let numbers = |count| format!("[{}0]", "0,".repeat(count));
+    let typed = r#""apiVersion": "v1", "kind": "ConfigMap""#;
+    let past_first_limit = numbers(70_000);
+    for (text, is_refused) in [
+        (numbers(600_000), false),
+        (format!(r#"{{"items": {past_first_limit}, "kind": "x"}}"#), false),
+        (format!(r#"{{{typed}, "data": {past_first_limit}}}"#), false),
+        (format!(r#"{{"data": {past_first_limit}, {typed}}}"#), true),
+        (format!(r#"{{"items": [{{{typed}, "data": {}}}]}}"#, numbers(600_000)), true),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write("large.json", &text).write("pod.yaml", pod("a", ""));
+        let run = sandbox.run("check . --level baseline --format json");
+        run.assert(if is_refused { 2 } else { 0 }, if is_refused { "too large" } else { "" });
+        assert_eq!(column(&run, "name"), json!(["a"]), "{text:.40}");
+    }
+}
+
+#[test]
+fn what_another_tool_has_to_render_is_skipped() {
+    let helmfile = "releases:\n- name: web\n  chart: example/web\n";
+    let templated = format!("{helmfile}  installed: {{{{ env \"WEB\" | default \"true\" }}}}\n");
+    for (text, kind) in [(helmfile, "Helmfile"), (&templated, "Template")] {
+        let sandbox = Sandbox::new();
+        sandbox.write("helmfile.yaml", text).write("pod.yaml", pod("a", ""));
+        for command in ["check", "scan"] {
+            let run = sandbox.run(&format!("{command} . --level baseline --format json"));
+            assert_eq!(run.assert(0, "").skipped("kind"), [kind]);
+        }
+    }
+}
+
+#[test]
+fn each_finding_of_a_long_list_quotes_its_own_line() {
+    let item = |index| {
+        let spec =
+            json!({"containers": [{"name": "c", "image": "é".repeat(400)}], "hostPID": true});
+        json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": format!("p{index}")}, "spec": spec})
+    };
+    let list =
+        json!({"apiVersion": "v1", "items": Vec::from_iter((0..400).map(item)), "kind": "List"});
+    for (text, least) in [(format!("{list:#}"), 400), (list.to_string(), 395)] {
+        let run = piped(text, "check --level baseline");
+        let lines = Vec::from_iter(run.assert(1, "").stdout.lines());
+        let is_marked = |pair: &&[&str]| {
+            let quoted = || pair[0].chars().skip(pair[1].find('^').unwrap()).collect::<String>();
+            pair[1].contains('^') && quoted().starts_with("\"hostPID\"")
+        };
+        // A field can lie where a very long line is cut.
+        assert!(lines.windows(2).filter(is_marked).count() >= least, "{:.2000}", run.stdout);
+    }
+}
+
+#[test]
 fn a_missing_file_does_not_stop_the_others() {
     let run = Sandbox::new().pipe(pod("a", ""), "check absent.yaml - --format json");
     assert_eq!(column(run.assert(2, "absent.yaml: No such file"), "name"), json!(["a"]));

@@ -1,4 +1,5 @@
 # The custom resources whose pod templates plimsoll knows, by API group.
+actions.github.com: [autoscalingrunnersets]
 agones.dev: [fleets, gameservers]
 apps.kruise.io: [advancedcronjobs, broadcastjobs, clonesets, daemonsets, statefulsets]
 apps.openshift.io: [deploymentconfigs]
@@ -8,5 +9,6 @@ jobset.x-k8s.io: [jobsets]
 keda.sh: [scaledjobs]
 kubeflow.org: [mpijobs, notebooks, pytorchjobs, tfjobs]
 leaderworkerset.x-k8s.io: [leaderworkersets]
+operators.coreos.com: [clusterserviceversions]
 ray.io: [rayclusters, rayjobs, rayservices]
 serving.knative.dev: [configurations, revisions, services]

@@ -2,7 +2,8 @@
 
 use std::io::{self, Write};
 
-use super::report::{Report, severity_name};
+use super::diagnostic::severity_name;
+use super::report::Report;
 use crate::commands::output::terminal::printable;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
@@ -14,9 +15,9 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             property(&it.file),
             it.line,
             it.column,
-            it.excerpt.end_column,
+            it.excerpt.end_column(),
             property(it.control),
-            message(&it.sentence(verdict)),
+            message(&verdict.sentence(it)),
         )?;
     }
     for error in &report.errors {

@@ -1,7 +1,11 @@
 //! `plimsoll check`.
 
+mod baseline;
+pub mod controls;
 pub mod diagnose;
+mod diagnostic;
 mod excerpt;
+mod fixable;
 mod github;
 mod json;
 mod junit;
@@ -9,11 +13,14 @@ pub mod report;
 mod sarif;
 pub mod text;
 
+use std::path::PathBuf;
+
 use super::exit::Exit;
 use super::inputs::{self, ManifestArgs};
 use super::output;
 use super::setting::PolicyArgs;
-use diagnose::Diagnoser;
+use baseline::Baseline;
+use diagnose::{Diagnoser, Patches};
 use report::Report;
 
 /// Judge the pods that manifests would produce, as the webhook would
@@ -25,9 +32,22 @@ pub struct Args {
     #[command(flatten)]
     policy: PolicyArgs,
 
-    /// Judge pods as they are after the patches of a managed namespace
+    /// Judge every pod as it is after the patches [default: those whose Namespace is among the
+    /// inputs, and is managed]
     #[arg(long)]
     patched: bool,
+
+    /// Judge every pod as it is written, with no patch
+    #[arg(long, conflicts_with = "patched")]
+    as_written: bool,
+
+    /// Leave out the findings that this file records, and fail only on others
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+
+    /// Record today's findings in this file, for --baseline
+    #[arg(long, value_name = "FILE", conflicts_with = "baseline")]
+    write_baseline: Option<PathBuf>,
 
     /// Leave out the findings that an exemption excuses
     #[arg(long)]
@@ -41,6 +61,7 @@ pub struct Args {
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
     Text,
+    Concise,
     Json,
     Sarif,
     Junit,
@@ -48,10 +69,26 @@ enum Format {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
-    let (snapshot, selection) = (args.policy.snapshot()?, args.manifests.selection());
+    let baseline = args.baseline.as_deref().map(Baseline::read).transpose()?;
+    let snapshot = args.policy.snapshot()?;
+    let selection = args.manifests.selection();
     let inputs = inputs::load(&selection, &snapshot)?;
-    let (setting, default_namespace) = (args.policy.setting(&snapshot), &selection.namespace);
-    let mut report = Diagnoser { setting, default_namespace, patched: args.patched }.report(inputs);
+    let diagnoser = Diagnoser {
+        patches: match (args.patched, args.as_written) {
+            (true, _) => Patches::Always,
+            (_, true) => Patches::Never,
+            _ => Patches::WhereManaged,
+        },
+        assumes_release: args.policy.kube_version.is_none(),
+        ..Diagnoser::new(args.policy.setting(&snapshot), &selection.namespace)
+    };
+    let mut report = diagnoser.report(inputs);
+    let gone = baseline.map(|baseline| baseline.apply(&mut report));
+    if let Some(path) = &args.write_baseline {
+        let today = Baseline::of(&report);
+        today.write(path)?;
+        today.apply(&mut report);
+    }
     if args.hide_exempted {
         report.hide_exempted();
     }
@@ -60,11 +97,15 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
             output::styled(|out| text::write(&report, true, out))
         }
         Format::Text => output::data(|out| text::write(&report, false, out)),
+        Format::Concise => output::data(|out| text::write_concise(&report, out)),
         Format::Json => output::data(|out| json::write(&report, out)),
         Format::Sarif => output::data(|out| sarif::write(&report, out)),
         Format::Junit => output::data(|out| junit::write(&report, out)),
         Format::Github => output::data(|out| github::write(&report, out)),
     }?;
+    for entry in gone.unwrap_or_default() {
+        output::note(format_args!("gone, though the baseline records it: {entry}"));
+    }
     Ok(conclude(&report, args.manifests.repository.strict))
 }
 

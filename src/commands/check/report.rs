@@ -2,38 +2,16 @@
 
 use serde::Serialize;
 
-use super::excerpt::Excerpt;
-use crate::checks::{CONTROLS, Control, Severity, Values};
-use crate::input::manifest;
+use super::diagnostic::Diagnostic;
+use crate::input::manifest::{self, Object};
 use crate::input::repository::Skipped;
-use crate::standard::Release;
+use crate::standard::{Namespace, Release};
 
-/// Reported like a control, though only a manifest can have it.
-pub static UNKNOWN_FIELD: Control = Control {
-    name: "unknownField",
-    level: None,
-    numbers: "",
-    why: "The API server drops a field that it does not know, so a misspelt, miscased or misplaced \
-          setting has no effect. Only a manifest can show one.",
-    fields: &[],
-    history: &[],
-    fix: "Correct the field's name, or move it to where it belongs.",
-    values: Values::Inexcusable,
-    risks: &[],
-};
-
-/// Reported like a control, though only an exemption can have it.
-pub static EXEMPTION_LIMITS: Control = Control {
-    name: "exemptionLimits",
-    why: "The configuration can ask more of a more dangerous exemption: an end date, a link, or \
-          pins. The webhook refuses one that falls short.",
-    fix: "Give the exemption what the limit asks for, or take out its most dangerous grants.",
-    ..UNKNOWN_FIELD
-};
-
-/// Every control that a report can name.
-pub fn controls() -> impl Iterator<Item = &'static Control> {
-    CONTROLS.iter().copied().chain([&UNKNOWN_FIELD, &EXEMPTION_LIMITS])
+/// What came of one object.
+pub enum Outcome {
+    Checked(Checked),
+    Skipped(Skipped),
+    Unreadable(manifest::Error),
 }
 
 pub struct Report {
@@ -41,20 +19,27 @@ pub struct Report {
     /// Inputs that could not be read.
     pub errors: Vec<manifest::Error>,
     pub skipped: Vec<Skipped>,
+    /// The control of each finding that the baseline took out.
+    pub known: Vec<&'static str>,
     /// The version of Kubernetes that `latest` was taken to mean.
     pub release: Release,
 }
 
+impl Extend<Outcome> for Report {
+    fn extend<T: IntoIterator<Item = Outcome>>(&mut self, outcomes: T) {
+        for outcome in outcomes {
+            match outcome {
+                Outcome::Checked(checked) => self.verdicts.push(checked),
+                Outcome::Skipped(skipped) => self.skipped.push(skipped),
+                Outcome::Unreadable(error) => self.errors.push(error),
+            }
+        }
+    }
+}
+
 impl Report {
     pub fn new(release: Release) -> Self {
-        Self { verdicts: Vec::new(), errors: Vec::new(), skipped: Vec::new(), release }
-    }
-
-    pub fn joined(mut self, mut later: Self) -> Self {
-        self.verdicts.append(&mut later.verdicts);
-        self.errors.append(&mut later.errors);
-        self.skipped.append(&mut later.skipped);
-        self
+        Self { verdicts: vec![], errors: vec![], skipped: vec![], known: vec![], release }
     }
 
     /// By file and line, and each once, though several roots can share a file.
@@ -71,11 +56,12 @@ impl Report {
         }
     }
 
+    /// How many fail the run.
     pub fn refused(&self) -> usize {
-        self.verdicts.iter().filter(|verdict| !verdict.allowed).count()
+        self.verdicts.iter().filter(|verdict| verdict.fails()).count()
     }
 
-    pub fn diagnostics(&self) -> impl Iterator<Item = (&Checked, &Diagnostic)> {
+    pub fn diagnostics(&self) -> impl Iterator<Item = (&Checked, &Diagnostic)> + Clone {
         self.verdicts
             .iter()
             .flat_map(|verdict| verdict.findings.iter().map(move |it| (verdict, it)))
@@ -87,7 +73,7 @@ impl Report {
 pub struct Checked {
     pub file: String,
     pub line: usize,
-    /// The kustomization or the chart that built it.
+    /// What built it: a kustomization, a chart, or a release of one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub root: Option<String>,
     pub kind: String,
@@ -98,62 +84,42 @@ pub struct Checked {
     /// The built-in's words.
     pub violation: Option<String>,
     pub findings: Vec<Diagnostic>,
+    /// It is refused only for what the baseline records.
+    #[serde(skip)]
+    pub is_known: bool,
 }
 
 impl Checked {
+    /// Allowed, so far.
+    pub fn new(object: &Object, namespace: &Namespace) -> Self {
+        Self {
+            file: object.file.to_string(),
+            line: object.position().line,
+            root: object.origin.as_ref().map(|origin| origin.root.to_string()),
+            kind: object.kind().to_owned(),
+            namespace: namespace.name.clone(),
+            name: object.name().to_owned(),
+            policy: namespace.enforced().to_string(),
+            allowed: true,
+            violation: None,
+            findings: Vec::new(),
+            is_known: false,
+        }
+    }
+
+    pub fn fails(&self) -> bool {
+        !self.allowed && !self.is_known
+    }
+
     pub fn subject(&self) -> String {
         let root = self.root.as_ref().map(|root| format!(" from {root}")).unwrap_or_default();
         let slash = if self.namespace.is_empty() { "" } else { "/" };
         format!("{} {}{slash}{}{root}", self.kind, self.namespace, self.name)
     }
-}
 
-#[derive(Serialize)]
-pub struct Diagnostic {
-    pub control: &'static str,
-    #[serde(serialize_with = "serialize_severity")]
-    pub severity: Severity,
-    pub message: String,
-    pub path: String,
-    /// The workload's own, unless a patch set the field.
-    pub file: String,
-    pub line: usize,
-    pub column: usize,
-    /// The exemption that excuses it.
-    pub exemption: Option<String>,
-    /// What to change.
-    pub help: String,
-    /// Whether `plimsoll fix` makes that change, unless another overlay stands in its way.
-    pub fixable: bool,
-    /// More that the reader should know, such as why an exemption missed.
-    pub notes: Vec<String>,
-    #[serde(skip)]
-    pub excerpt: Excerpt,
-}
-
-impl Diagnostic {
-    pub fn is_open(&self, severity: Severity) -> bool {
-        self.severity == severity && self.exemption.is_none()
+    /// One of its findings on one line, for formats that show no source.
+    pub fn sentence(&self, found: &Diagnostic) -> String {
+        let notes: String = found.notes.iter().map(|note| format!(" Note: {note}")).collect();
+        format!("{}: {}. {}{notes}", self.subject(), found.message, found.help)
     }
-
-    pub fn place(&self) -> String {
-        format!("{}:{}:{}", self.file, self.line, self.column)
-    }
-
-    /// Everything on one line, for formats that show no source.
-    pub fn sentence(&self, verdict: &Checked) -> String {
-        let notes: String = self.notes.iter().map(|note| format!(" Note: {note}")).collect();
-        format!("{}: {}. {}{notes}", verdict.subject(), self.message, self.help)
-    }
-}
-
-pub fn severity_name(severity: Severity) -> &'static str {
-    match severity {
-        Severity::Error => "error",
-        Severity::Warning => "warning",
-    }
-}
-
-fn serialize_severity<S: serde::Serializer>(severity: &Severity, to: S) -> Result<S::Ok, S::Error> {
-    to.serialize_str(severity_name(*severity))
 }

@@ -6,9 +6,12 @@ use std::path::{MAIN_SEPARATOR, Path};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::report::{Checked, Diagnostic, Report, controls, severity_name};
-use crate::checks::Control;
+use super::controls::controls;
+use super::diagnostic::{Diagnostic, severity_name};
+use super::report::{Checked, Report};
+use crate::checks::{Control, Severity};
 use crate::commands::explain::markdown;
+use crate::commands::output;
 use crate::commands::output::terminal::printable;
 use crate::input::manifest::{Error, Position};
 use crate::input::repository::STDIN;
@@ -16,9 +19,22 @@ use crate::input::repository::STDIN;
 const NOT_IN_A_PATH: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
+/// GitHub refuses a whole file for a run with more.
+const MOST_RESULTS: usize = 25_000;
+
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let rules: Vec<_> = controls().map(rule).collect();
-    let results: Vec<_> = report.diagnostics().map(|(verdict, it)| result(verdict, it)).collect();
+    let mut found: Vec<_> = report.diagnostics().collect();
+    let mut cut = None;
+    if found.len() > MOST_RESULTS {
+        found.sort_by_key(|(_, it)| (it.exemption.is_some(), it.severity != Severity::Error));
+        let left_out = found.drain(MOST_RESULTS..).count();
+        let text =
+            format!("GitHub takes {MOST_RESULTS} results, so the {left_out} mildest are left out");
+        output::warning(&text);
+        cut = Some(json!({"level": "warning", "message": message(&text)}));
+    }
+    let results: Vec<_> = found.into_iter().map(|(verdict, it)| result(verdict, it)).collect();
     let errors = report.errors.iter().map(|it| notification("error", it));
     let skipped = report.skipped.iter().map(|it| {
         let position = Some(Position { line: it.line, column: 1 });
@@ -35,7 +51,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             "columnKind": "unicodeCodePoints",
             "invocations": [{
                 "executionSuccessful": report.errors.is_empty(),
-                "toolExecutionNotifications": errors.chain(skipped).collect::<Vec<_>>(),
+                "toolExecutionNotifications": cut.into_iter().chain(errors).chain(skipped).collect::<Vec<_>>(),
             }],
             "results": results,
         }],
@@ -53,12 +69,11 @@ fn rule(control: &Control) -> Value {
 }
 
 fn result(verdict: &Checked, it: &Diagnostic) -> Value {
-    let region =
-        json!({"startLine": it.line, "startColumn": it.column, "endColumn": it.excerpt.end_column});
+    let region = json!({"startLine": it.line, "startColumn": it.column, "endColumn": it.excerpt.end_column()});
     let mut result = json!({
         "ruleId": it.control,
         "level": severity_name(it.severity),
-        "message": message(&it.sentence(verdict)),
+        "message": message(&verdict.sentence(it)),
         "locations": [{"physicalLocation": {"artifactLocation": artifact(&it.file), "region": region}}],
     });
     if let Some(name) = &it.exemption {

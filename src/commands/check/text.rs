@@ -1,11 +1,13 @@
-//! Diagnostics as a compiler prints them.
+//! Diagnostics as a compiler prints them, or a line for each workload.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use rayon::prelude::*;
 
-use super::report::{Checked, Diagnostic, Report};
+use super::diagnostic::Diagnostic;
+use super::report::{Checked, Report};
 use crate::checks::Severity;
 use crate::commands::output::command_name;
 use crate::commands::output::phrases::counted;
@@ -25,8 +27,21 @@ pub fn write(report: &Report, is_coloured: bool, out: &mut dyn Write) -> io::Res
         let rendered: Vec<String> = batch.par_iter().map(render).collect();
         rendered.iter().try_for_each(|text| out.write_all(text.as_bytes()))?;
     }
-    for skipped in &report.skipped {
-        writeln!(out, "{}", printable(&skipped.to_string()))?;
+    summary(report, out)
+}
+
+pub fn write_concise(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    for verdict in &report.verdicts {
+        let word = match (verdict.allowed, verdict.is_known) {
+            (true, _) => "allowed",
+            (false, false) => "refused",
+            (false, true) => "in the baseline",
+        };
+        let mut line = format!("{}:{}: {word}: {}", verdict.file, verdict.line, verdict.subject());
+        for (label, controls) in tallies(verdict.findings.iter()) {
+            line += &format!("; {}: {controls}", label.to_lowercase());
+        }
+        writeln!(out, "{}", printable(&line))?;
     }
     summary(report, out)
 }
@@ -63,46 +78,73 @@ fn group<'a>(verdict: &'a Checked, diagnostic: &'a Diagnostic) -> Group<'a> {
     group
         .element(snippet)
         .elements(notes.map(|note| Level::NOTE.message(printable(note).into_owned())))
-        .element(Level::HELP.message(format!("{}{automatic}", printable(&diagnostic.help))))
+        .element(Level::HELP.message(format!("{}{automatic}", diagnostic.help)))
 }
 
+/// What was skipped, and then the counts.
 fn summary(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let count = |wanted: &dyn Fn(&Diagnostic) -> bool| {
-        report.diagnostics().filter(|(_, it)| wanted(it)).count()
-    };
-    let past_limits = report.verdicts.iter().filter(|it| it.kind == exemption::KIND).count();
-    let (total, refused) = (report.verdicts.len() - past_limits, report.refused() - past_limits);
-    write!(
-        out,
-        "Checked {}: {} allowed, {refused} refused.",
-        counted(total, "workload"),
-        total - refused
-    )?;
-    let tallies = [
-        (count(&|it| it.is_open(Severity::Error)), "error"),
-        (count(&|it| it.is_open(Severity::Warning)), "warning"),
-        (count(&|it| it.exemption.is_some()), "exempted finding"),
-        (past_limits, "refused exemption"),
+    for skipped in &report.skipped {
+        writeln!(out, "{}", printable(&skipped.to_string()))?;
+    }
+    let workloads = || report.verdicts.iter().filter(|verdict| verdict.kind != exemption::KIND);
+    let total = workloads().count();
+    let allowed = workloads().filter(|verdict| verdict.allowed).count();
+    let refused = total - allowed;
+    write!(out, "Checked {}: {allowed} allowed, {refused} refused", counted(total, "workload"))?;
+    match workloads().filter(|verdict| verdict.is_known).count() {
+        0 => write!(out, ".")?,
+        known => write!(out, " ({known} in the baseline).")?,
+    }
+    let others = [
+        (report.verdicts.len() - total, "refused exemption"),
         (report.errors.len(), "unreadable input"),
     ];
-    let mut tallies: Vec<_> =
-        tallies.into_iter().filter(|(n, _)| *n > 0).map(|(n, noun)| counted(n, noun)).collect();
-    if !report.skipped.is_empty() {
-        tallies.push(format!("{} skipped", report.skipped.len()));
+    for (count, noun) in others.into_iter().filter(|(count, _)| *count > 0) {
+        write!(out, " {}.", counted(count, noun))?;
     }
-    if !tallies.is_empty() {
-        write!(out, " {}.", tallies.join(", "))?;
+    if !report.skipped.is_empty() {
+        write!(out, " {} skipped.", report.skipped.len())?;
     }
     writeln!(out, " Assumed Kubernetes {}.", report.release)?;
-    match count(&|it| it.fixable) {
-        0 => Ok(()),
-        fixable => {
-            writeln!(
-                out,
-                "`{} fix` can fix {}.",
-                command_name::as_typed(),
-                counted(fixable, "finding")
-            )
-        }
+
+    let diagnostics = || report.diagnostics().map(|(_, found)| found);
+    let known = by_control(report.known.iter().copied()).map(|all| ("In the baseline", all));
+    for (label, controls) in tallies(diagnostics()).chain(known) {
+        writeln!(out, "{label}: {controls}.")?;
     }
+    match diagnostics().filter(|found| found.fixable).count() {
+        0 => Ok(()),
+        count => writeln!(
+            out,
+            "`{} fix` can fix {}.",
+            command_name::as_typed(),
+            counted(count, "finding")
+        ),
+    }
+}
+
+/// Each sort of finding that there is, with its controls. None is called an error here, which on
+/// standard error and in JSON's `errors` is an input that cannot be read.
+fn tallies<'a>(
+    all: impl Iterator<Item = &'a Diagnostic> + Clone,
+) -> impl Iterator<Item = (&'static str, String)> {
+    let sort = |found: &Diagnostic| match (&found.exemption, found.severity) {
+        (None, Severity::Error) => "Violations",
+        (None, Severity::Warning) => "Warnings",
+        (Some(_), _) => "Exempted",
+    };
+    ["Violations", "Warnings", "Exempted"].into_iter().filter_map(move |label| {
+        let own = all.clone().filter(|found| sort(found) == label);
+        Some((label, by_control(own.map(|found| found.control))?))
+    })
+}
+
+/// Such as `3 runAsNonRoot, 1 privileged`.
+fn by_control(controls: impl Iterator<Item = &'static str>) -> Option<String> {
+    let mut counts = BTreeMap::<_, usize>::new();
+    controls.for_each(|control| *counts.entry(control).or_default() += 1);
+    let mut counts = Vec::from_iter(counts);
+    counts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+    let parts = Vec::from_iter(counts.iter().map(|(control, count)| format!("{count} {control}")));
+    (!parts.is_empty()).then(|| parts.join(", "))
 }

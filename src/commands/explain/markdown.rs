@@ -1,7 +1,7 @@
 //! The controls, explained in Markdown that also reads well in a terminal.
 
 use crate::checks::{Control, Covers, Danger, Risk, Values};
-use crate::commands::check::report::controls;
+use crate::commands::check::controls::controls;
 use crate::standard::Level;
 
 const WIDTH: usize = 80;

@@ -4,7 +4,7 @@ pub mod markdown;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::check::report::controls;
+use super::check::controls::controls;
 use super::exit::Exit;
 use super::output;
 use crate::checks::Control;

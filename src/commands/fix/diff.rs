@@ -2,27 +2,21 @@
 
 use std::path::Path;
 
-use diffy::{DiffOptions, PatchFormatter};
 use serde_json::value::RawValue;
+use similar::TextDiff;
 
 use crate::commands::output::terminal::printable;
+use crate::input::manifest::Decoded;
 
-const BYTE_ORDER_MARK: &str = "\u{feff}";
-
-/// For `git apply`, so it must match the file's `bytes`, its byte-order mark among them.
-pub fn diff(file: &str, bytes: &[u8], before: &str, after: &str) -> String {
-    let mark = if bytes.starts_with(BYTE_ORDER_MARK.as_bytes()) { BYTE_ORDER_MARK } else { "" };
-    let [before, after] = [before, after].map(|text| format!("{mark}{text}"));
+/// For `git apply`, which sees a byte-order mark, and ends lines only at a line feed.
+pub fn diff(file: &str, before: &Decoded, after: &str) -> String {
+    let texts = [&before.content, after].map(|text| [before.mark, text].concat());
+    let [old, new] = texts.each_ref().map(|text| Vec::from_iter(text.split_inclusive('\n')));
     let here = std::env::current_dir().unwrap_or_default();
     let relative = Path::new(file).strip_prefix(here).ok().and_then(Path::to_str);
     let file = printable(relative.unwrap_or(file).trim_start_matches('/'));
-    let mut options = DiffOptions::new();
-    options.set_original_filename(format!("a/{file}")).set_modified_filename(format!("b/{file}"));
-    let patch = options.create_patch(&before, &after);
-    match patch.hunks() {
-        [] => String::new(),
-        _ => PatchFormatter::new().suppress_blank_empty(false).fmt_patch(&patch).to_string(),
-    }
+    let diff = TextDiff::configure().newline_terminated(true).diff_slices(&old, &new);
+    diff.unified_diff().header(&format!("a/{file}"), &format!("b/{file}")).to_string()
 }
 
 /// In a YAML stream, kubectl reads only the first of the JSON values in a document.

@@ -1,6 +1,7 @@
 //! The webhook's patches as edits of single fields, of which some can be withheld.
 
-use serde_json::{Map, Value};
+use json_patch::jsonptr::PointerBuf;
+use serde_json::Value;
 
 use crate::commands::setting::Setting;
 use crate::evaluation::evaluate;
@@ -22,7 +23,8 @@ pub struct Edit {
 
 /// What the webhook would do to the pods of an object. Nothing, if the object is unreadable.
 pub fn wanted(object: &Object, setting: Setting, default_namespace: &str) -> Vec<Edit> {
-    let (mut edits, namespace) = (Vec::new(), object.namespace().unwrap_or(default_namespace));
+    let namespace = object.namespace().unwrap_or(default_namespace);
+    let mut edits = Vec::new();
     let read =
         each_pod(object, setting.snapshot.config(), |Readable { template, workload, .. }| {
             let context = setting.context(namespace).with_patches();
@@ -47,7 +49,7 @@ fn edits_of(template: &Template, patch: &Patch) -> Vec<Edit> {
         let value = descendant(&pod, keys(change.path).filter(|it| it != "-")).clone();
         let mut path = template.locate(change.path);
         path.pop_if(|last| last == "-");
-        let is_added = template.cause_of(change.path).is_some();
+        let is_added = template.addition_with(change.path).is_some();
         let withheld = is_added.then(|| "its controller adds that container".to_owned());
         Edit { change: *change, path, value, withheld }
     };
@@ -95,26 +97,11 @@ pub fn keep_together(edits: &mut [Edit]) -> bool {
 pub fn applied(object: &Value, edits: &[Edit]) -> Value {
     let mut object = object.clone();
     for edit in edits.iter().filter(|it| it.withheld.is_none()) {
-        set(&mut object, &edit.path, &edit.value);
+        let pointer = PointerBuf::from_tokens(&edit.path);
+        match &edit.value {
+            Value::Null => pointer.delete(&mut object),
+            value => pointer.assign(&mut object, value.clone()).unwrap_or_default(),
+        };
     }
     object
-}
-
-fn set(object: &mut Value, path: &[String], value: &Value) -> Option<()> {
-    let (key, parents) = path.split_last()?;
-    let mut parent = object;
-    for step in parents {
-        parent = match parent {
-            Value::Array(items) => items.get_mut(step.parse::<usize>().ok()?)?,
-            other => other.as_object_mut()?.entry(step).or_insert(Value::Null),
-        };
-        if parent.is_null() {
-            *parent = Map::new().into();
-        }
-    }
-    match value {
-        Value::Null => parent.as_object_mut()?.shift_remove(key),
-        _ => parent.as_object_mut()?.insert(key.clone(), value.clone()),
-    };
-    Some(())
 }

@@ -8,9 +8,9 @@ use super::agreement::Agreement;
 use super::field_edit::{self, Edit};
 use crate::checks::Severity;
 use crate::commands::check::diagnose::Diagnoser;
-use crate::commands::check::report::{Checked, Report};
+use crate::commands::check::report::{Checked, Outcome, Report};
 use crate::input::manifest::edit::Rewritten;
-use crate::input::manifest::{self, Decoded, Error, Lines, Object, Position};
+use crate::input::manifest::{self, Decoded, Error, Object, Position};
 use crate::input::repository::{InputFile, Purpose, Root};
 use crate::patch::PatchKind;
 use crate::pod::dotted;
@@ -28,12 +28,6 @@ pub struct Fixed {
     pub before: Decoded,
     pub after: String,
     pub has_objects: bool,
-}
-
-impl Fixed {
-    pub fn differs(&self) -> bool {
-        self.after != self.before.content
-    }
 }
 
 pub struct Fixer<'a> {
@@ -87,43 +81,47 @@ impl<'a> Fixer<'a> {
         write: bool,
         needs_text: bool,
     ) -> Result<Fixed, Error> {
-        let (name, bytes) = (file.source.name().clone(), file.source.contents()?);
+        let name = file.source.name().clone();
+        let bytes = file.source.contents()?;
         let before = Decoded::new(&bytes);
-        let (after, mut outcomes) = self.rewrite(&name, &file.real, file.purpose, &before.content);
-        let fixed = Fixed { bytes, before, after, has_objects: !outcomes.is_empty() };
-        if fixed.before.lossy && (fixed.differs() || needs_text) {
+        let (after, outcomes) = self.rewrite(&name, &file.real, file.purpose, &before.content);
+        let differs = after != before.content;
+        if before.lossy && (differs || needs_text) {
             let cause = "some bytes are not valid text and would be lost; save it as UTF-8";
             return Err(Error::of_file(&name, cause));
         }
-        let is_written = write && fixed.differs();
-        if is_written {
-            file.source.replace(&fixed.before.encode(&fixed.after))?;
+        if write && differs {
+            file.source.replace(&before.encode(&after))?;
         }
         self.offered.insert(file.real.clone());
-        let edited =
-            outcomes.iter().filter(|it| it.left_alone.is_none() && it.object.value != it.wanted);
-        self.edited.extend(edited.map(|it| (file.real.clone(), it.object.position())));
+        let edited = outcomes.iter().filter(|outcome| outcome.is_changed);
+        self.edited.extend(edited.map(|outcome| (file.real.clone(), outcome.position)));
 
         // Comments should name the lines that the reader will find.
-        let on_disk = if is_written { &fixed.after } else { &fixed.before.content };
-        let mut reread = outcomes.iter_mut();
+        let on_disk = if write { &after } else { &before.content };
+        let has_objects = !outcomes.is_empty();
+        let mut outcomes = outcomes.into_iter();
         manifest::read_text(&name, 1, on_disk, |read| match read {
-            Ok(object) => reread.next().into_iter().for_each(|it| it.object = object.clone()),
+            Ok(object) => {
+                if let Some(outcome) = outcomes.next() {
+                    self.review(object, outcome, file.purpose);
+                }
+            }
             Err(error) => self.report.errors.extend(file.purpose.is_read().then_some(error)),
         });
-        let lines = Lines::new(on_disk, 1);
-        for Rewritten { mut object, wanted, detail: edits, left_alone } in outcomes {
-            self.comment_on(&object, &edits, left_alone);
-            let is_changed = left_alone.is_none() && edits.iter().any(|it| it.withheld.is_none());
-            if is_changed {
-                object.value = wanted;
-            }
-            if file.purpose.is_read() {
-                self.changed += usize::from(is_changed);
-                self.judge(self.diagnoser, &object, file.purpose, &lines);
-            }
+        Ok(Fixed { bytes, before, after, has_objects })
+    }
+
+    /// Comments on an object's edits, and judges it with them.
+    fn review(&mut self, mut object: Object, outcome: Rewritten<Vec<Edit>>, purpose: Purpose) {
+        self.comment_on(&object, &outcome.detail, outcome.left_alone);
+        if outcome.is_changed {
+            object.value = field_edit::applied(&object.value, &outcome.detail);
         }
-        Ok(fixed)
+        if purpose.is_read() {
+            self.changed += usize::from(outcome.is_changed);
+            self.judge(self.diagnoser, &object, purpose);
+        }
     }
 
     /// How many of the objects that roots build come from one that was edited.
@@ -140,8 +138,8 @@ impl<'a> Fixer<'a> {
     pub fn root(&mut self, root: &Root, is_current: bool) {
         let diagnoser = self.diagnoser.within(root);
         for (index, object) in root.objects.iter().enumerate() {
-            let (mut object, file) =
-                (object.clone(), root.sources.get(index).and_then(Option::as_ref));
+            let mut object = object.clone();
+            let file = root.sources.get(index).and_then(Option::as_ref);
             if let Some(file) = file.filter(|_| !is_current && self.is_edited(&object, file)) {
                 object.value = self.agreement.rebuilt(&object, file);
             }
@@ -155,14 +153,16 @@ impl<'a> Fixer<'a> {
                 edits.iter_mut().for_each(|it| it.withheld = Some(reason.into()));
                 self.comment_on(&object, &edits, None);
             }
-            self.judge(diagnoser, &object, Purpose::Resource, &Lines::new("", 1));
+            self.judge(diagnoser, &object, Purpose::Resource);
         }
     }
 
-    fn judge(&mut self, diagnoser: Diagnoser, object: &Object, purpose: Purpose, lines: &Lines) {
-        let known = self.report.verdicts.len();
-        diagnoser.add(&mut self.report, object, purpose, lines);
-        self.comments.extend(self.report.verdicts[known..].iter().flat_map(what_is_left));
+    fn judge(&mut self, diagnoser: Diagnoser, object: &Object, purpose: Purpose) {
+        let outcome = diagnoser.judge(object, purpose);
+        if let Some(Outcome::Checked(verdict)) = &outcome {
+            self.comments.extend(what_is_left(verdict));
+        }
+        self.report.extend(outcome);
     }
 
     /// What is withheld, each removal, and once a workload each kind of edit that can matter.
@@ -172,7 +172,8 @@ impl<'a> Fixer<'a> {
             let error = object.error(format_args!("{subject} is left alone: {reason}"));
             return self.comments.push(Comment::Warning(error.to_string()));
         }
-        let (mut seen, mut withheld) = (BTreeSet::new(), BTreeMap::<_, BTreeSet<_>>::new());
+        let mut seen = BTreeSet::new();
+        let mut withheld = BTreeMap::<_, BTreeSet<_>>::new();
         for Edit { change, path, withheld: reason, .. } in edits {
             let at_field =
                 |text: String| object.error_at(path, format!("{subject}: {text}")).to_string();
@@ -197,7 +198,7 @@ impl<'a> Fixer<'a> {
 
 fn what_is_left(verdict: &Checked) -> impl Iterator<Item = Comment> {
     verdict.findings.iter().filter(|it| it.exemption.is_none()).map(|it| {
-        let text = format!("{}: not fixed [{}]: {}", it.place(), it.control, it.sentence(verdict));
+        let text = format!("{}: not fixed [{}]: {}", it.place(), it.control, verdict.sentence(it));
         if it.severity == Severity::Error { Comment::Error(text) } else { Comment::Warning(text) }
     })
 }

@@ -2,7 +2,7 @@
 
 pub mod agreement;
 mod diff;
-mod field_edit;
+pub mod field_edit;
 pub mod fixer;
 
 use anyhow::bail;
@@ -43,19 +43,22 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
-    let (snapshot, selection) = (args.policy.snapshot()?, args.manifests.selection());
-    let (setting, default_namespace) = (args.policy.setting(&snapshot), &selection.namespace);
+    let snapshot = args.policy.snapshot()?;
+    let selection = args.manifests.selection();
+    let setting = args.policy.setting(&snapshot);
     let mut inputs = inputs::load(&selection, &snapshot)?;
     let mut sources = inputs.files.iter().map(|it| &it.source);
     if let Some(pipe) = sources.find(|source| args.write && source.path().is_none()) {
         bail!("--write needs files, and {} is a pipe", pipe.name());
     }
     let dependents = inputs::with_progress(|it| inputs.dependents(&selection, &snapshot, it))?;
-    let agreement = Agreement::reach(&inputs, &dependents, setting, default_namespace);
-    let (errors, skipped) = (inputs.errors, inputs.skipped);
-    let report = Report { errors, skipped, ..Report::new(snapshot.release()) };
-    let diagnoser = Diagnoser { setting, default_namespace, patched: false };
-    let mut fixer = Fixer::new(diagnoser, &agreement, report);
+    let agreement = Agreement::reach(&inputs, &dependents, setting, &selection.namespace);
+    let report = Report {
+        errors: inputs.errors,
+        skipped: inputs.skipped,
+        ..Report::new(snapshot.release())
+    };
+    let mut fixer = Fixer::new(Diagnoser::new(setting, &selection.namespace), &agreement, report);
 
     // Several files become one stream, in which a patch would pass for an object.
     let is_stream = inputs.files.len() > 1;
@@ -92,15 +95,16 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
 }
 
 fn print(file: &str, fixed: Fixed, as_diff: bool, is_stream: bool) -> anyhow::Result<()> {
-    let (differs, Fixed { bytes, before, after, has_objects }) = (fixed.differs(), fixed);
-    if as_diff {
-        if differs && std::str::from_utf8(&bytes).is_err() {
+    let Fixed { bytes, before, after, has_objects } = fixed;
+    let differs = after != before.content;
+    if as_diff && differs {
+        if str::from_utf8(&bytes).is_err() {
             output::warning(Error::of_file(file, "git cannot apply a diff to UTF-16; use --write"));
         }
-        output::document(diff(file, &bytes, &before.content, &after).as_bytes())
-    } else if !is_stream {
+        output::document(diff(file, &before, &after).as_bytes())
+    } else if !as_diff && !is_stream {
         output::document(&if differs { before.encode(&after) } else { bytes })
-    } else if has_objects {
+    } else if !as_diff && has_objects {
         output::document(as_part_of_stream(&after).as_bytes())
     } else {
         Ok(())

@@ -3,10 +3,12 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
+use super::world::snapshot;
 use crate::commands::check::diagnose::Diagnoser;
 use crate::commands::check::report::Report;
 use crate::commands::check::text;
 use crate::commands::fix::agreement::Agreement;
+use crate::commands::fix::field_edit::applied;
 use crate::commands::fix::fixer::Fixer;
 use crate::commands::output::terminal::is_unprintable;
 use crate::commands::setting::Setting;
@@ -16,9 +18,11 @@ use crate::input::repository::Purpose;
 use crate::snapshot::Snapshot;
 
 fn diagnoser(snapshot: &Snapshot) -> Diagnoser<'_> {
-    let (now, requester) = (Timestamp::UNIX_EPOCH, Requester::Controller);
-    let setting = Setting { snapshot, level: None, now, requester };
-    Diagnoser { setting, default_namespace: "default", patched: false }
+    let now = Timestamp::UNIX_EPOCH;
+    Diagnoser::new(
+        Setting { snapshot, level: None, now, requester: Requester::Controller },
+        "default",
+    )
 }
 
 fn values(text: &str) -> Vec<Value> {
@@ -29,7 +33,8 @@ fn values(text: &str) -> Vec<Value> {
 
 /// Any file can be read, judged and shown, and what is shown is only text.
 pub fn manifest(input: &[u8]) {
-    let (snapshot, content) = (super::snapshot(), Decoded::new(input).content);
+    let snapshot = snapshot();
+    let content = Decoded::new(input).content;
     objects_in(&"f".into(), &content, |object| drop(snapshot.absorb(&object.value)));
     let report = diagnoser(&snapshot).text(&"f".into(), Purpose::Plain, &content);
     let mut shown = Vec::new();
@@ -41,14 +46,16 @@ pub fn manifest(input: &[u8]) {
 
 /// The whole fixed file reads as the patched objects, and a second run changes nothing.
 pub fn fix(input: &[u8]) {
-    let (snapshot, agreement) = (super::snapshot(), Agreement::default());
+    let snapshot = snapshot();
+    let agreement = Agreement::default();
     let report = Report::new(snapshot.release());
     let fixer = Fixer::new(diagnoser(&snapshot), &agreement, report);
     let rewrite = |text: &str| fixer.rewrite(&"f".into(), "f".as_ref(), Purpose::Plain, text);
-    let (fixed, outcomes) = rewrite(&Decoded::new(input).content);
-    let expected = outcomes
-        .into_iter()
-        .map(|it| if it.left_alone.is_some() { it.object.value } else { it.wanted });
+    let text = Decoded::new(input).content;
+    let (fixed, outcomes) = rewrite(&text);
+    let expected = values(&text).into_iter().zip(outcomes).map(|(value, outcome)| {
+        if outcome.is_changed { applied(&value, &outcome.detail) } else { value }
+    });
     assert_eq!(values(&fixed), expected.collect::<Vec<_>>());
     assert_eq!(rewrite(&fixed).0, fixed);
 }

@@ -12,8 +12,11 @@ use crate::server::review::{Route, answer};
 use crate::server::tls::Identity;
 
 static SERVER: LazyLock<(Runtime, App)> = LazyLock::new(|| {
-    let app =
-        App::new(super::snapshot(), Lookup::Standalone(Manifests::default()), Identity::new());
+    let app = App::new(
+        super::world::snapshot(),
+        Lookup::Standalone(Manifests::default()),
+        Identity::new(),
+    );
     (Builder::new_current_thread().enable_time().build().unwrap(), app)
 });
 

@@ -9,7 +9,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
-use super::check::diagnose::Diagnoser;
+use super::check::diagnose::{Diagnoser, Patches};
 use super::check::report::Report;
 use super::exemptions::ledger;
 use super::exemptions::usage::Usage;
@@ -102,7 +102,8 @@ fn setting(snapshot: &Snapshot, level: Option<Level>) -> Setting<'_> {
 }
 
 fn diagnoser(snapshot: &Snapshot, patched: bool) -> Diagnoser<'_> {
-    Diagnoser { setting: setting(snapshot, None), default_namespace: "shop", patched }
+    let patches = if patched { Patches::Always } else { Patches::Never };
+    Diagnoser { patches, ..Diagnoser::new(setting(snapshot, None), "shop") }
 }
 
 fn passes_check(snapshot: &Snapshot, patched: bool, text: &str) -> bool {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::Position;
+use super::layout::Position;
 
 /// Input that cannot be read. Shown as `FILE:LINE:COLUMN: CAUSE`.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]

@@ -10,12 +10,12 @@ use serde_json::Value;
 use super::error::Fault;
 use super::layout::{Position, Span};
 use super::scalar;
-use super::tree::{Token, TokenKind, Tokenizer};
+use super::tree::{MOST_WEIGHT, Token, TokenKind, Tokenizer};
 
 /// Whether a document that begins with `head` is JSON, and not YAML in flow style.
 pub fn is_json(head: &str) -> bool {
     let mut values = serde_json::Deserializer::from_str(head).into_iter::<IgnoredAny>();
-    head.trim_start().starts_with('{')
+    head.trim_start().starts_with(['{', '['])
         && match values.next() {
             Some(Err(error)) => error.is_eof(),
             _ => {
@@ -105,10 +105,11 @@ impl<I: Iterator<Item = char>> Json<I> {
         let mut escaped = false;
         while let Some(c) = self.take_if(|&c| c >= ' ' && (escaped || c != '"')) {
             escaped = !escaped && c == '\\';
-            self.literal.push(c);
+            // No object can hold a longer one, so its rest does not matter.
+            self.literal.extend((self.literal.len() <= MOST_WEIGHT).then_some(c));
         }
         self.punctuation('"')?;
-        if !self.literal.contains('\\') {
+        if self.literal.len() > MOST_WEIGHT || !self.literal.contains('\\') {
             return Ok(self.literal.as_str().into());
         }
         serde_json::from_str(&format!("\"{}\"", self.literal))

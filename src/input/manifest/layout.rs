@@ -1,5 +1,9 @@
 //! Where each part of a value is written.
 
+use std::collections::HashMap;
+
+use serde_json::Value;
+
 /// A place in a file. Both numbers start at 1, and columns count characters.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Position {
@@ -48,7 +52,23 @@ pub(super) struct Pair {
     pub merged: bool,
 }
 
+/// A key that its mapping gives twice.
+#[derive(Debug, Clone)]
+pub struct Duplicate {
+    pub path: Vec<String>,
+    /// Where the entry that is lost begins.
+    pub lost: Position,
+}
+
 impl Layout {
+    pub fn scalar(span: Span) -> Self {
+        Self { span, shape: Shape::Scalar, flow: false, alias: None }
+    }
+
+    pub fn point(at: Position) -> Self {
+        Self::scalar(Span { start: at, end: at })
+    }
+
     /// The entry that decides `key`: the last.
     pub fn entry(&self, key: &str) -> Option<&Pair> {
         match &self.shape {
@@ -79,6 +99,35 @@ impl Layout {
                     entries.iter().any(|entry| entry.merged || entry.value.shares_text())
                 }
             }
+    }
+
+    /// Those in `value`, which this describes. To override a merged key is no mistake.
+    pub fn duplicates(&self, value: &Value) -> Vec<Duplicate> {
+        let mut all = Vec::new();
+        let mut descend = |step: &dyn ToString, layout: &Self, value: &Value| {
+            for mut duplicate in layout.duplicates(value) {
+                duplicate.path.insert(0, step.to_string());
+                all.push(duplicate);
+            }
+        };
+        match (&self.shape, value) {
+            (Shape::Sequence(items), _) => {
+                items.iter().enumerate().for_each(|(at, item)| descend(&at, item, &value[at]));
+            }
+            (Shape::Mapping(entries), Value::Object(members)) => {
+                let written = || entries.iter().filter(|entry| !entry.merged);
+                written().for_each(|entry| descend(&entry.key, &entry.value, &value[&*entry.key]));
+                let mut seen = HashMap::new();
+                for entry in written().take_while(|_| entries.len() != members.len()) {
+                    let lost = seen.insert(&entry.key, entry.key_span.start);
+                    all.extend(
+                        lost.map(|lost| Duplicate { path: vec![entry.key.to_string()], lost }),
+                    );
+                }
+            }
+            _ => {}
+        }
+        all
     }
 
     /// A part of one line that stands for the whole value.

@@ -1,13 +1,12 @@
-//! One object of a manifest.
+//! One object of a manifest and, if a program built it, the texts that went into it.
 
-use std::fmt;
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::layout::{Layout, Shape, Span};
-use super::{Citation, Error, Origin, Position};
-use crate::pod::Unreadable;
+use super::layout::{Duplicate, Layout, Position, Span};
+use super::lines::Quotable;
+use super::tree::Subtree;
 
 /// A document, or an item of a List, as the JSON that kubectl would make of it.
 #[derive(Debug, Clone)]
@@ -16,28 +15,70 @@ pub struct Object {
     pub value: Value,
     /// Present if Kustomize or Helm built it. `file` is then that of its resource or template.
     pub origin: Option<Arc<Origin>>,
+    pub duplicates: Vec<Duplicate>,
     pub(super) layout: Layout,
 }
 
+#[derive(Debug)]
+pub struct Origin {
+    /// What was built, such as a kustomization or a `Chart.yaml`.
+    pub root: Arc<str>,
+    /// By Helm, from a template.
+    pub is_rendered: bool,
+    /// The resource or the template that defines the object.
+    pub base: Layer,
+    /// In the order applied.
+    pub patches: Vec<Layer>,
+}
+
+/// One text that went into a built object.
+#[derive(Clone, Debug)]
+pub struct Layer {
+    pub page: Arc<Quotable>,
+    pub written: Arc<Object>,
+    pub part: Part,
+    pub embedding: Embedding,
+}
+
+/// Which part of a layer's text counts, and how it is read.
+#[derive(Clone, Debug)]
+pub enum Part {
+    /// All of an object, or of a strategic merge patch.
+    Whole,
+    /// The operation of a JSON patch that has this index.
+    Operation(usize),
+    /// The mapping at this place, which is added to annotations.
+    Annotations(Arc<[String]>),
+    /// The text at this place, which is the path of a field that a replacement fills.
+    FieldPath(Arc<[String]>),
+}
+
+/// How a layer's own lines lie in its file.
+#[derive(Clone, Copy, Debug)]
+pub enum Embedding {
+    /// So many lines down and columns to the right: none, unless it is a block of text.
+    Shifted(usize, usize),
+    /// In a string whose lines are not the file's.
+    Quoted(Span),
+}
+
 impl Object {
-    pub(super) fn new(file: Arc<str>, value: Value, layout: Layout) -> Self {
-        Self { file, value, origin: None, layout }
+    pub(super) fn new(file: Arc<str>, Subtree { value, layout }: Subtree) -> Self {
+        Self { file, origin: None, duplicates: layout.duplicates(&value), value, layout }
     }
 
     /// Stands for a file as a whole.
     pub fn blank(file: Arc<str>) -> Self {
-        let span = Span { start: Position::start_of(1), end: Position::start_of(1) };
         Self::new(
             file,
-            Value::Null,
-            Layout { span, shape: Shape::Scalar, flow: false, alias: None },
+            Subtree { value: Value::Null, layout: Layout::point(Position::start_of(1)) },
         )
     }
 
     /// Its places are then those of its origin, so its own are not kept.
     pub fn built_from(self, origin: Origin) -> Self {
         let blank = Self::blank(origin.base.page.name.clone());
-        Self { value: self.value, origin: Some(origin.into()), ..blank }
+        Self { file: blank.file, layout: blank.layout, origin: Some(origin.into()), ..self }
     }
 
     pub fn api_version(&self) -> &str {
@@ -71,12 +112,9 @@ impl Object {
         self.layout.shares_text()
     }
 
-    /// As [`Self::locate`], but in the file that set the field, if the object was built.
-    pub fn place(&self, path: &[String]) -> Citation<'_> {
-        match &self.origin {
-            Some(origin) => origin.place(&self.value, path),
-            None => Citation { file: &self.file, span: self.locate(path), page: None },
-        }
+    /// It has no `apiVersion`, and only stands for a document that another tool has to render.
+    pub fn is_unrendered(&self) -> bool {
+        self.api_version().is_empty()
     }
 
     /// Where the field at `path` is written or, if it is not, its nearest ancestor.
@@ -96,24 +134,31 @@ impl Object {
         }
         span
     }
+}
 
-    /// An error about the object as a whole.
-    pub fn error(&self, cause: impl fmt::Display) -> Error {
-        self.error_at([""; 0], cause)
+impl Layer {
+    pub fn new(page: Arc<Quotable>, written: Object) -> Self {
+        let embedding = Embedding::Shifted(0, 0);
+        Self { page, written: written.into(), part: Part::Whole, embedding }
     }
 
-    /// An error about the field at `path`, as [`Self::locate`] takes it.
-    pub fn error_at(
-        &self,
-        path: impl IntoIterator<Item = impl AsRef<str>>,
-        cause: impl fmt::Display,
-    ) -> Error {
-        let path: Vec<_> = path.into_iter().map(|it| it.as_ref().to_owned()).collect();
-        self.place(&path).error(cause)
+    pub fn only(&self, part: Part) -> Self {
+        Self { part, ..self.clone() }
     }
 
-    /// Puts the engine's complaint about the object at its line.
-    pub fn error_from(&self, error: &Unreadable) -> Error {
-        self.error_at(error.steps(), error)
+    fn position(&self) -> Position {
+        let start = self.written.position();
+        self.in_file(Span { start, end: start }).start
+    }
+
+    pub(super) fn in_file(&self, span: Span) -> Span {
+        match self.embedding {
+            Embedding::Quoted(string) => string,
+            Embedding::Shifted(down, right) => {
+                let shift =
+                    |at: Position| Position { line: at.line + down, column: at.column + right };
+                Span { start: shift(span.start), end: shift(span.end) }
+            }
+        }
     }
 }

@@ -8,27 +8,16 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::counterpart::{Descent, waypoints};
-use super::{Citation, Layer};
+use super::object::{Layer, Origin};
 use crate::pod::{child, group_of};
 
-#[derive(Debug)]
-pub struct Origin {
-    /// The kustomization or the `Chart.yaml` that was built.
-    pub root: Arc<str>,
-    /// By Helm, from a template.
-    pub is_rendered: bool,
-    /// The resource or the template that defines the object.
-    pub base: Layer,
-    /// In the order applied.
-    pub patches: Vec<Layer>,
-}
-
 impl Origin {
-    pub(super) fn place(&self, built: &Value, path: &[String]) -> Citation<'_> {
+    /// The layer that set a field, and the field's path there.
+    pub(super) fn writer(&self, built: &Value, path: &[String]) -> Option<(&Layer, Vec<String>)> {
         let steps = waypoints(built, path);
         let present = steps.iter().take_while(|step| step.built.is_some()).count();
         if present == 0 {
-            return self.base.place(&[]);
+            return None;
         }
         let layers = || std::iter::once(&self.base).chain(&self.patches);
         let reaching = |depth: usize, any_index: bool| {
@@ -48,10 +37,9 @@ impl Origin {
             last.or_else(|| reaching(present, false).next())
         };
         let found = removed().or_else(|| same(false)).or_else(|| same(true)).or_else(nearest);
-        match found.or_else(|| Some((&self.base, self.base.reach(&steps, false)?))) {
-            Some((layer, reach)) => layer.place(&reach.path),
-            None => self.base.place(&[]),
-        }
+        let (layer, reach) =
+            found.or_else(|| Some((&self.base, self.base.reach(&steps, false)?)))?;
+        Some((layer, reach.path))
     }
 
     /// The same field in the base. Nothing, if it belongs to a list item that a patch added.

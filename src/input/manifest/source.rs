@@ -1,15 +1,18 @@
 //! A file or a pipe, as a stream of text.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, Write};
+use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use tempfile::{NamedTempFile, SpooledTempFile};
 
+use super::error::Error;
+use super::layout::Duplicate;
+use super::object::Object;
 use super::split::Documents;
-use super::{Error, Object, stream};
+use super::stream;
+use super::text::{decoded, next_piece};
 
 /// What a pipe delivers beyond this is kept in a temporary file.
 const SPOOL_BYTES: usize = 16 << 20;
@@ -76,11 +79,21 @@ impl Source {
     /// Visits each object in turn and keeps none. A broken document is visited as an error, and
     /// those after it are still read.
     pub fn read(&mut self, visit: impl FnMut(Result<Object, Error>)) {
-        self.skim(|_| true, visit);
+        self.visit_wanted(|_| true, visit);
     }
 
     /// As [`Self::read`], but may leave out the documents whose text is not wanted.
-    pub fn skim(
+    pub fn skim(&mut self, is_wanted: fn(&str) -> bool, visit: impl FnMut(Result<Object, Error>)) {
+        // A word can lie across two pieces.
+        let mut last = String::new();
+        let has_any =
+            self.pieces().any(|piece| is_wanted(&(std::mem::replace(&mut last, piece) + &last)));
+        if has_any {
+            self.visit_wanted(is_wanted, visit);
+        }
+    }
+
+    fn visit_wanted(
         &mut self,
         is_wanted: fn(&str) -> bool,
         mut visit: impl FnMut(Result<Object, Error>),
@@ -88,13 +101,35 @@ impl Source {
         let name = self.name.clone();
         match self.bytes() {
             Ok(bytes) => {
-                let mut text = decoded(bytes);
-                let mut documents = Documents::new(&mut text, 1);
-                documents.is_wanted = is_wanted;
-                stream::objects_of(&name, documents, &mut visit);
+                stream::objects(
+                    &name,
+                    Documents::new(&mut decoded(bytes), 1),
+                    is_wanted,
+                    &mut visit,
+                );
             }
             Err(error) => visit(Err(Error::of_file(&name, error))),
         }
+    }
+
+    /// As [`Self::read`], on several threads. The results are in order.
+    pub fn map<T: Send>(
+        &mut self,
+        work: impl Fn(Result<Object, Error>) -> Option<T> + Sync,
+    ) -> Vec<T> {
+        let name = self.name.clone();
+        match self.bytes() {
+            Ok(bytes) => stream::map_objects(&name, Documents::new(&mut decoded(bytes), 1), work),
+            Err(error) => Vec::from_iter(work(Err(Error::of_file(&name, error)))),
+        }
+    }
+
+    /// Its text, some lines at a time, as far as it can be read.
+    pub fn pieces(&mut self) -> impl Iterator<Item = String> {
+        let mut text = self.bytes().ok().map(decoded);
+        std::iter::from_fn(move || {
+            next_piece(text.as_mut()?).ok().filter(|piece| !piece.is_empty())
+        })
     }
 }
 
@@ -106,13 +141,19 @@ pub fn read_single(path: &Path) -> Result<Option<Object>, Error> {
 
 /// As [`read_single`], from elsewhere than a file.
 pub fn single_in(name: &str, bytes: impl Read) -> Result<Option<Object>, Error> {
-    let name: Arc<str> = name.into();
-    stream::single(&name, &mut decoded(bytes)).map_err(|fault| fault.in_file(&name))
-}
-
-/// UTF-8, or the UTF-16 that a byte-order mark announces.
-pub(super) fn decoded(bytes: impl Read) -> impl BufRead {
-    BufReader::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes))
+    let mut documents = stream::whole_documents(&name.into(), &mut decoded(bytes)).into_iter();
+    let Some(only) = documents.next().transpose()? else {
+        return Ok(None);
+    };
+    if let Some(second) = documents.next().transpose()? {
+        return Err(second.error("a second document, where one is expected"));
+    }
+    match only.duplicates.first() {
+        Some(Duplicate { path, .. }) => {
+            Err(only.error_at(path, format!("duplicate key {:?}", path[path.len() - 1])))
+        }
+        None => Ok(Some(only)),
+    }
 }
 
 /// Keeps the file's mode, and any symbolic link to it.

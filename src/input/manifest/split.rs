@@ -2,173 +2,158 @@
 //!
 //! kubectl does so before it parses, which keeps a broken document from spoiling the next.
 
-use std::io::{self, BufRead, Read};
+use std::io::BufRead;
 
-use super::decoded::{Lines, line_ends};
 use super::error::Fault;
 use super::json::{Json, is_json};
 use super::layout::Position;
+use super::lines::{Lines, line_ends};
+use super::text::{PIECE_BYTES, next_piece};
 use super::tree::Tokenizer;
 use super::yaml::Yaml;
 
 /// A document up to this size is parsed from memory, which is faster than streaming it.
 const HEAD_BYTES: usize = 256 << 10;
-/// A longer line is read in pieces: minified JSON is a single one.
-const PIECE_BYTES: u64 = 16 << 10;
+
+pub struct Document {
+    pub first_line: usize,
+    pub head: String,
+    /// Otherwise its rest is still in the stream.
+    pub is_whole: bool,
+    fault: Option<Fault>,
+}
 
 pub struct Documents<'a> {
-    reader: &'a mut dyn BufRead,
-    piece: Vec<u8>,
+    text: &'a mut dyn BufRead,
+    piece: String,
+    /// The bytes of `piece` that have been passed on, and those of the whole text.
+    used: usize,
+    offset: usize,
     line: usize,
     mid_line: bool,
-    document_ended: bool,
-    stream_ended: bool,
+    in_document: bool,
+    has_ended: bool,
     fault: Option<Fault>,
-    /// Says from a document's text whether it is worth parsing.
-    pub is_wanted: fn(&str) -> bool,
 }
 
 impl<'a> Documents<'a> {
-    pub fn new(reader: &'a mut dyn BufRead, first_line: usize) -> Self {
+    pub fn new(text: &'a mut dyn BufRead, first_line: usize) -> Self {
         Self {
-            reader,
-            piece: Vec::new(),
+            text,
+            piece: String::new(),
+            used: 0,
+            offset: 0,
             line: first_line,
             mid_line: false,
-            document_ended: false,
-            stream_ended: false,
+            in_document: false,
+            has_ended: false,
             fault: None,
-            is_wanted: |_| true,
         }
     }
 
-    /// Has `parse` read the next document. Gives nothing at the end of the stream.
-    pub fn next(
-        &mut self,
-        parse: impl FnOnce(&mut dyn Tokenizer) -> Result<(), Fault>,
-    ) -> Option<Result<(), Fault>> {
-        if self.stream_ended {
+    /// More of the current document, if there is more.
+    fn more(&mut self) -> Option<&str> {
+        if !self.in_document {
             return None;
         }
-        self.document_ended = false;
-        let first_line = self.line;
-        let mut head = String::new();
-        while head.len() < HEAD_BYTES && (self.read_lines(&mut head) || self.read_piece(&mut head))
-        {
-        }
-
-        let parsed = if self.document_ended && !(self.is_wanted)(&head) {
-            Ok(())
-        } else if is_json(&head) {
-            parse(&mut Json::new(self.text_from(&head), first_line))
-        } else if self.document_ended {
-            parse(&mut Yaml::whole(&head, first_line))
-        } else {
-            parse(&mut Yaml::streamed(self.text_from(&head), first_line))
-        };
-        while self.read_piece(&mut String::new()) {}
-        Some(match self.fault.take() {
-            Some(fault) => Err(fault),
-            None => parsed.map_err(|fault| blame(fault, &head, first_line)),
-        })
-    }
-
-    /// The characters of `head`, and then of the rest of the document.
-    fn text_from(&mut self, head: &str) -> impl Iterator<Item = char> + use<'_, 'a> {
-        let (mut text, mut at) = (head.to_owned(), 0);
-        std::iter::from_fn(move || {
-            if at == text.len() {
-                text.clear();
-                at = 0;
-                self.read_piece(&mut text);
-            }
-            let c = text[at..].chars().next()?;
-            at += c.len_utf8();
-            Some(c)
-        })
-    }
-
-    /// Appends at once the whole lines at hand that need no closer look, if there are any.
-    fn read_lines(&mut self, text: &mut String) -> bool {
-        let bytes = self.reader.fill_buf().unwrap_or_default();
-        if self.mid_line || bytes.starts_with(b"---") {
-            return false;
-        }
-        let bytes = &bytes[..bytes.len().min(HEAD_BYTES)];
-        let bytes =
-            &bytes[..memchr::memmem::find(bytes, b"\n---").map_or(bytes.len(), |at| at + 1)];
-        let bytes = &bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())];
-        let length = memchr::memrchr(b'\n', bytes).map_or(0, |at| at + 1);
-        text.push_str(&encoding_rs::UTF_8.decode_without_bom_handling(&bytes[..length]).0);
-        self.line += line_ends(&bytes[..length]).count();
-        self.reader.consume(length);
-        length > 0
-    }
-
-    /// Appends more of the document to `text`, if there is more.
-    fn read_piece(&mut self, text: &mut String) -> bool {
-        if self.document_ended {
-            return false;
-        }
         let at = Position::start_of(self.line);
-        if let Err(cause) = self.fill_piece() {
-            self.fault = Some(Fault::new(at, cause));
-            self.piece.clear();
+        if self.used == self.piece.len() {
+            let read = next_piece(self.text);
+            self.fault = read.as_ref().err().map(|error| Fault::new(at, error));
+            self.piece = read.unwrap_or_default();
+            self.used = 0;
         }
-        // Like kubectl, read a stray byte in a comment as U+FFFD.
-        let piece = String::from_utf8_lossy(&self.piece);
-        let separator = piece.strip_prefix("---").filter(|_| !self.mid_line).map(str::trim);
-        if separator.is_some_and(|rest| !rest.is_empty() && !rest.starts_with('#')) {
+        let rest = &self.piece[self.used..];
+        let is_separator = !self.mid_line && rest.starts_with("---");
+        let end =
+            memchr::memmem::find(rest.as_bytes(), if is_separator { b"\n" } else { b"\n---" });
+        let part = &rest[..end.map_or(rest.len(), |end| end + 1)];
+        self.has_ended = part.is_empty();
+        if let Some(nul) = part.find('\0') {
+            let at = Position::start_of(at.line + line_ends(&part[..nul]).count());
+            let cause = "a NUL byte: this is not text, or is UTF-16 without a byte-order mark";
+            self.fault = Some(Fault::new(at, cause));
+            self.has_ended = true;
+        } else if is_separator && !is_comment(&part[3..]) {
             self.fault = Some(Fault::new(at, "only a comment may follow `---` on its line"));
         }
-        self.mid_line = !piece.ends_with('\n');
-        self.line += line_ends(&self.piece).count();
-        self.stream_ended = piece.is_empty();
-        self.document_ended = piece.is_empty() || separator.is_some();
-        if !self.document_ended {
-            text.push_str(&piece);
-        }
-        !self.document_ended
+        self.used += part.len();
+        self.offset += part.len();
+        self.line += line_ends(part).count();
+        self.mid_line = !part.ends_with('\n');
+        self.in_document = !self.has_ended && !is_separator;
+        self.in_document.then_some(part)
     }
 
-    fn fill_piece(&mut self) -> io::Result<()> {
-        self.piece.clear();
-        (&mut self.reader).take(PIECE_BYTES).read_until(b'\n', &mut self.piece)?;
-        if !self.mid_line && self.piece.starts_with(b"---") && !self.piece.ends_with(b"\n") {
-            self.reader.read_until(b'\n', &mut self.piece)?;
+    /// Passes over what is left of the current document.
+    fn finish(&mut self) -> Option<Fault> {
+        while self.more().is_some() {}
+        self.fault.take()
+    }
+}
+
+/// Or blank. One that is longer than a piece may have been cut short.
+fn is_comment(text: &str) -> bool {
+    text.len() < PIECE_BYTES && text.trim_start().chars().next().is_none_or(|c| c == '#')
+}
+
+impl Iterator for Documents<'_> {
+    type Item = Document;
+
+    fn next(&mut self) -> Option<Document> {
+        self.finish();
+        if self.has_ended {
+            return None;
         }
-        // Never stop inside a character or a line end.
-        while let Some(&byte) = self.reader.fill_buf()?.first()
-            && (matches!(byte, 0x80..0xC0) || byte == b'\n' && self.piece.ends_with(b"\r"))
+        self.in_document = true;
+        let first_line = self.line;
+        let mut head = String::new();
+        while head.len() < HEAD_BYTES
+            && let Some(part) = self.more()
         {
-            self.piece.push(byte);
-            self.reader.consume(1);
+            head.push_str(part);
         }
-        if self.piece.contains(&0) {
-            let cause = "a NUL byte: this is not text, or is UTF-16 without a byte-order mark";
-            return Err(io::Error::other(cause));
+        Some(Document { first_line, head, is_whole: !self.in_document, fault: self.fault.take() })
+    }
+}
+
+impl Document {
+    /// Has `parse` read it. A whole one can do without the stream that it came from.
+    pub fn parse(
+        &mut self,
+        mut stream: Option<&mut Documents>,
+        parse: impl FnOnce(&mut dyn Tokenizer) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        let more = || Some(Vec::from_iter(stream.as_mut()?.more()?.chars()));
+        let text = self.head.chars().chain(std::iter::from_fn(more).flatten());
+        let parsed = if is_json(&self.head) {
+            parse(&mut Json::new(text, self.first_line))
+        } else if self.is_whole {
+            parse(&mut Yaml::whole(&self.head, self.first_line))
+        } else {
+            parse(&mut Yaml::streamed(text, self.first_line))
+        };
+        match self.fault.take().or_else(|| stream?.finish()) {
+            Some(fault) => Err(fault),
+            None => parsed.map_err(|fault| blame(fault, &self.head, self.first_line)),
         }
-        Ok(())
     }
 }
 
 /// Each document, with the `---` that ends it, and the number of its first line.
 pub fn split_documents(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let (mut rest, mut next_line) = (text, 1);
-    std::iter::from_fn(move || {
-        let separator = match rest.starts_with("---") {
-            true => Some(0),
-            false => memchr::memmem::find(rest.as_bytes(), b"\n---").map(|at| at + 1),
-        };
-        let end = separator.and_then(|at| Some(at + rest[at..].find('\n')? + 1));
-        // The loader reads no further than a NUL, so what follows belongs to no other document.
-        let length = end.filter(|end| !rest[..*end].contains('\0')).unwrap_or(rest.len());
-        let first_line = next_line;
-        next_line += line_ends(&rest.as_bytes()[..length]).count();
-        let document;
-        (document, rest) = rest.split_at(length);
-        (length > 0).then_some((first_line, document))
-    })
+    let mut bytes = text.as_bytes();
+    let mut documents = Documents::new(&mut bytes, 1);
+    let mut all = Vec::new();
+    let mut start = 0;
+    while let Some(document) = documents.next() {
+        documents.finish();
+        // Reading stops at a NUL, so what follows one belongs to no other document.
+        let end = if documents.has_ended { text.len() } else { documents.offset };
+        all.extend((start < end).then(|| (document.first_line, &text[start..end])));
+        start = end;
+    }
+    all.into_iter()
 }
 
 /// A syntax error is often a symptom. Points at its likely cause, if that is in sight.

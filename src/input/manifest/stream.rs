@@ -3,107 +3,130 @@
 use std::io::BufRead;
 use std::sync::Arc;
 
-use serde_json::{Map, Value};
+use rayon::prelude::*;
+use serde_json::{Map, Value, json};
 
-use super::error::Fault;
-use super::layout::Shape;
-use super::split::Documents;
-use super::tree::{Duplicates, Subtree, Tokenizer, TreeBuilder};
-use super::{Error, Object};
+use super::error::{Error, Fault};
+use super::layout::{Layout, Position, Shape};
+use super::object::Object;
+use super::split::{Document, Documents};
+use super::tree::{Subtree, Tokenizer, TreeBuilder};
 
-pub type Visit<'a> = &'a mut dyn FnMut(Result<Object, Error>);
+/// Documents that are held, to be parsed side by side.
+const BATCH: usize = 128;
 
-/// Visits each object of a stream, and each fault, in order.
-pub fn objects(file: &Arc<str>, first_line: usize, reader: &mut dyn BufRead, visit: Visit) {
-    objects_of(file, Documents::new(reader, first_line), visit);
-}
-
-pub fn objects_of(file: &Arc<str>, mut documents: Documents, visit: Visit) {
-    let mut stream = Stream { file, visit };
-    while let Some(read) = documents.next(|tokens| stream.document(tokens)) {
-        if let Err(fault) = read {
-            (stream.visit)(Err(fault.in_file(file)));
+/// Visits each object of a stream, and each fault, in order. It may leave out the documents whose
+/// text is not wanted.
+pub fn objects(
+    file: &Arc<str>,
+    mut documents: Documents,
+    is_wanted: fn(&str) -> bool,
+    visit: &mut dyn FnMut(Result<Object, Error>),
+) {
+    while let Some(document) = documents.next() {
+        if !document.is_whole || is_wanted(&document.head) {
+            Stream { file, visit }.document(document, Some(&mut documents));
         }
     }
 }
 
-/// Visits the objects of a text whose faults have been reported already.
-pub fn objects_in(file: &Arc<str>, text: &str, mut visit: impl FnMut(Object)) {
-    objects(file, 1, &mut text.as_bytes(), &mut |read| read.into_iter().for_each(&mut visit));
+/// What `work` makes of each object and each fault, in order. It runs on several threads.
+pub fn map_objects<T: Send>(
+    file: &Arc<str>,
+    mut documents: Documents,
+    work: impl Fn(Result<Object, Error>) -> Option<T> + Sync,
+) -> Vec<T> {
+    let results = |document: Document, stream: Option<&mut Documents>| {
+        let mut results = Vec::new();
+        Stream { file, visit: &mut |read| results.extend(work(read)) }.document(document, stream);
+        results
+    };
+    let mut all = Vec::new();
+    let mut batch = Vec::new();
+    while let Some(document) = documents.next() {
+        if batch.len() == BATCH || !document.is_whole {
+            all.par_extend(batch.par_drain(..).flat_map_iter(|whole| results(whole, None)));
+        }
+        if document.is_whole {
+            batch.push(document);
+        } else {
+            all.extend(results(document, Some(&mut documents)));
+        }
+    }
+    all.par_extend(batch.into_par_iter().flat_map_iter(|whole| results(whole, None)));
+    all
 }
 
-/// As [`objects`], of a text that starts at this line of its file.
+/// Visits the objects and the faults of a text that starts at this line of its file.
 pub fn read_text(
     file: &Arc<str>,
     first_line: usize,
     text: &str,
     mut visit: impl FnMut(Result<Object, Error>),
 ) {
-    objects(file, first_line, &mut text.as_bytes(), &mut visit);
+    objects(file, Documents::new(&mut text.as_bytes(), first_line), |_| true, &mut visit);
+}
+
+/// Visits the objects of a text whose faults have been reported already.
+pub fn objects_in(file: &Arc<str>, text: &str, mut visit: impl FnMut(Object)) {
+    read_text(file, 1, text, |read| read.into_iter().for_each(&mut visit));
 }
 
 /// Each document of a text that is not empty, whatever it holds, or its fault.
 pub fn documents_in(file: &Arc<str>, text: &str) -> Vec<Result<Object, Error>> {
-    let (mut bytes, mut all) = (text.as_bytes(), Vec::new());
-    let mut documents = Documents::new(&mut bytes, 1);
-    while let Some(read) = documents.next(|tokens| {
-        let mut builder = TreeBuilder::new(tokens, Duplicates::LastWins);
-        while let Some(Subtree { value, layout }) = builder.root(None)? {
-            all.extend((!value.is_null()).then(|| Ok(Object::new(file.clone(), value, layout))));
-        }
-        Ok(())
-    }) {
+    whole_documents(file, &mut text.as_bytes())
+}
+
+pub fn whole_documents(file: &Arc<str>, text: &mut dyn BufRead) -> Vec<Result<Object, Error>> {
+    let mut all = Vec::new();
+    let mut documents = Documents::new(text, 1);
+    while let Some(mut document) = documents.next() {
+        let read = document.parse(Some(&mut documents), |tokens| {
+            let mut builder = TreeBuilder::new(tokens);
+            while let Some(root) = builder.root(None)? {
+                all.extend((!root.value.is_null()).then(|| Ok(Object::new(file.clone(), root))));
+            }
+            Ok(())
+        });
         all.extend(read.err().map(|fault| Err(fault.in_file(file))));
     }
     all
 }
 
-/// The only document of a stream, whatever it holds, with no key given twice.
-pub fn single(file: &Arc<str>, reader: &mut dyn BufRead) -> Result<Option<Object>, Fault> {
-    let mut documents = Documents::new(reader, 1);
-    let mut only = None;
-    let mut keep = |tokens: &mut dyn Tokenizer| {
-        let mut builder = TreeBuilder::new(tokens, Duplicates::Refuse);
-        while let Some(Subtree { value, layout }) = builder.root(None)? {
-            let at = layout.span.start;
-            if !value.is_null() && only.replace(Object::new(file.clone(), value, layout)).is_some()
-            {
-                return Err(Fault::new(at, "a second document, where one is expected"));
-            }
-        }
-        Ok(())
-    };
-    while documents.next(&mut keep).transpose()?.is_some() {}
-    Ok(only)
-}
-
 struct Stream<'a> {
     file: &'a Arc<str>,
-    visit: Visit<'a>,
+    visit: &'a mut dyn FnMut(Result<Object, Error>),
 }
 
 impl Stream<'_> {
-    fn document(&mut self, tokens: &mut dyn Tokenizer) -> Result<(), Fault> {
-        let mut builder = TreeBuilder::new(tokens, Duplicates::LastWins);
-        loop {
-            // The items of a PodList need not name their kind, and its own may come after them.
-            let mut waiting = Vec::new();
-            let root = builder.root(Some(&mut |item, list| {
-                let typed = list.contains_key("kind") && list.contains_key("apiVersion");
-                if waiting.is_empty() && (typed || item.value["kind"].is_string()) {
-                    self.item(item, list);
-                } else {
-                    waiting.push(item);
-                }
-            }))?;
-            let Some(root) = root else {
-                return Ok(());
-            };
-            if let Value::Object(list) = &root.value {
-                waiting.into_iter().for_each(|item| self.item(item, list));
-            }
+    fn document(&mut self, mut document: Document, stream: Option<&mut Documents>) {
+        let Err(fault) = document.parse(stream, |tokens| self.roots(tokens)) else {
+            return;
+        };
+        let has = |text| document.head.contains(text);
+        if (has("{{") || has("{%")) && !(has("apiVersion") && has("kind")) {
+            self.unrendered("Template", Position::start_of(document.first_line));
+        } else {
+            (self.visit)(Err(fault.in_file(self.file)));
+        }
+    }
+
+    fn roots(&mut self, tokens: &mut dyn Tokenizer) -> Result<(), Fault> {
+        let mut builder = TreeBuilder::new(tokens);
+        while let Some(root) = builder.root(Some(&mut |item, list| self.take(item, list)))? {
             self.node(root);
         }
+        Ok(())
+    }
+
+    /// The items of a PodList need not name their kind, and its own may come after them.
+    fn take(&mut self, item: Subtree, list: &Map<String, Value>) -> Option<Subtree> {
+        let is_typed = list.contains_key("kind") && list.contains_key("apiVersion");
+        if !is_typed && !item.value["kind"].is_string() {
+            return Some(item);
+        }
+        self.item(item, list);
+        None
     }
 
     fn item(&mut self, mut item: Subtree, list: &Map<String, Value>) {
@@ -125,11 +148,11 @@ impl Stream<'_> {
     }
 
     fn node(&mut self, mut node: Subtree) {
-        // For kubectl, whatever has `items` is a List.
+        // For kubectl, whatever has `items` is a List. OpenShift's Template is one too.
+        let key = if node.value["kind"] == "Template" { "objects" } else { "items" };
         if let Value::Object(list) = &mut node.value
-            && let Some(Value::Array(values)) = list.get_mut("items")
-            && let Some(Shape::Sequence(layouts)) =
-                node.layout.entry("items").map(|e| &e.value.shape)
+            && let Some(Value::Array(values)) = list.get_mut(key)
+            && let Some(Shape::Sequence(layouts)) = node.layout.entry(key).map(|e| &e.value.shape)
         {
             for (value, layout) in std::mem::take(values).into_iter().zip(layouts.clone()) {
                 self.item(Subtree { value, layout }, list);
@@ -137,9 +160,17 @@ impl Stream<'_> {
         } else if let Some(cause) = flaw(&node.value) {
             self.refuse(&node, cause);
         } else if node.value["kind"].is_string() && node.value["apiVersion"].is_string() {
-            let Subtree { value, layout } = node;
-            (self.visit)(Ok(Object::new(self.file.clone(), value, layout)));
+            (self.visit)(Ok(Object::new(self.file.clone(), node)));
+        } else if node.value["releases"][0]["chart"].is_string() {
+            self.unrendered("Helmfile", node.layout.span.start);
         }
+    }
+
+    /// Visits an object that stands for what another tool would make of a document.
+    fn unrendered(&mut self, kind: &str, at: Position) {
+        let value = json!({"kind": kind, "metadata": {"name": &**self.file}});
+        let stand_in = Subtree { value, layout: Layout::point(at) };
+        (self.visit)(Ok(Object::new(self.file.clone(), stand_in)));
     }
 
     fn refuse(&mut self, node: &Subtree, cause: &str) {

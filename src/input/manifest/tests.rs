@@ -3,13 +3,15 @@ use std::io::{self, BufReader, Read};
 
 use serde_json::{Value, json};
 
-use super::{Error, Object, source, stream};
+use super::split::Documents;
+use super::{Error, Object, single_in, stream, text};
 
 const HEAD: &str = "apiVersion: v1\nkind: Thing\n";
 
 fn read(bytes: impl AsRef<[u8]>) -> Vec<Result<Object, Error>> {
     let mut all = Vec::new();
-    stream::objects(&"f".into(), 1, &mut source::decoded(bytes.as_ref()), &mut |one| all.push(one));
+    let mut text = text::decoded(bytes.as_ref());
+    stream::objects(&"f".into(), Documents::new(&mut text, 1), |_| true, &mut |one| all.push(one));
     all
 }
 
@@ -128,8 +130,8 @@ fn a_broken_document_names_its_line_and_spares_the_next() {
         (1..12).map(|n| format!("a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9))).collect();
     for (text, place, cause) in [
         ("a: b: c".to_owned(), "f:4:", "invalid YAML"),
-        ("name: {{ .Values.name }}".to_owned(), "f:4:7", "unrendered template"),
-        ("a: 1\n{{- if .x }}\nb: 1".to_owned(), "f:5:1", "unrendered template"),
+        (format!("name: {{{{ .Values.name }}}}\n{HEAD}"), "f:4:7", "unrendered template"),
+        (format!("a: 1\n{{{{- if .x }}}}\n{HEAD}"), "f:5:1", "unrendered template"),
         ("a: &a [*a]".to_owned(), "f:4:8", "part of the value"),
         (format!("a0: &a0 x\n{bomb}"), "f:", "aliases expand"),
         (format!("a: {}{}", "[".repeat(200), "]".repeat(200)), "f:4:", "nested"),
@@ -155,7 +157,7 @@ fn the_cause_of_a_syntax_error_is_found_with_each_line_end() {
         ("a: 1\nb: 1\r---\nc: 1", "f:2:5:", "a carriage return alone"),
     ] {
         for end in ["\n", "\r\n", "\r"] {
-            let seen = outline(text.replace('\n', end));
+            let seen = outline(format!("{text}\n{HEAD}").replace('\n', end));
             assert!(seen[0].starts_with(place) && seen[0].contains(cause), "{end:?}: {seen:?}");
         }
     }
@@ -180,7 +182,7 @@ fn items_are_handed_over_while_the_list_is_still_being_read() {
     ] {
         let (consumed, mut seen) = (Cell::new(0), 0);
         let mut reader = BufReader::new(Counted(text.as_bytes(), &consumed));
-        stream::objects(&"f".into(), 1, &mut reader, &mut |item| {
+        stream::objects(&"f".into(), Documents::new(&mut reader, 1), |_| true, &mut |item| {
             assert_eq!(item.unwrap().value["x"], "é".repeat(500));
             seen += 1;
             assert!(consumed.get() < seen * 1100 + 300_000, "read ahead in {:.12}", text);
@@ -191,9 +193,9 @@ fn items_are_handed_over_while_the_list_is_still_being_read() {
 
 #[test]
 fn a_single_document_is_read_strictly() {
-    let single = |text: &str| match stream::single(&"f".into(), &mut text.as_bytes()) {
+    let single = |text: &str| match single_in("f", text.as_bytes()) {
         Ok(object) => Ok(object.map(|object| object.value)),
-        Err(fault) => Err((fault.at.line, fault.cause)),
+        Err(error) => Err((error.position.unwrap().line, error.cause)),
     };
     assert_eq!(single("# nothing\n"), Ok(None));
     assert_eq!(single("---\nitems: [1]\n---\n"), Ok(Some(json!({"items": [1]}))));

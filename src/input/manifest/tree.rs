@@ -13,7 +13,13 @@ pub const MAX_DEPTH: usize = 128;
 
 /// What a node weighs beyond its text, in bytes.
 const NODE_WEIGHT: usize = 32;
-/// What anchors and aliases may copy for one object. The API server accepts 3 MiB.
+/// What one object may weigh. The API server accepts 3 MiB of JSON.
+pub const MOST_WEIGHT: usize = 16 << 20;
+/// A document that shows no `apiVersion` within this weight is no manifest, and is not kept.
+const WEIGHT_BEFORE_API_VERSION: usize = 2 << 20;
+pub const TOO_LARGE: &str =
+    "the object is too large: one may hold 16 MiB, of which 2 MiB before its `apiVersion`";
+/// What anchors and aliases may copy for one object.
 const COPIES_PER_OBJECT: usize = 4 << 20;
 /// What they may copy over a whole List, as a multiple of the weight of what is written.
 const COPIES_PER_WRITTEN: usize = 100;
@@ -52,14 +58,9 @@ pub struct Subtree {
     pub layout: Layout,
 }
 
-/// Takes the items of a List one by one, with the List's fields that came before them.
-pub type ItemSink<'a> = &'a mut dyn FnMut(Subtree, &Map<String, Value>);
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Duplicates {
-    LastWins,
-    Refuse,
-}
+/// Is offered the items of a List one by one, with the List's fields that came before them. What it
+/// gives back stays in the List.
+pub type ItemSink<'a> = &'a mut dyn FnMut(Subtree, &Map<String, Value>) -> Option<Subtree>;
 
 struct Anchored {
     node: Subtree,
@@ -69,30 +70,43 @@ struct Anchored {
 
 pub struct TreeBuilder<'a> {
     tokens: &'a mut dyn Tokenizer,
-    duplicates: Duplicates,
     anchors: HashMap<usize, Anchored>,
     written: usize,
     copied: usize,
     copied_before_object: usize,
+    /// The weight of the current top-level value, without the items that were taken from it.
+    held: usize,
+    content: Content,
+}
+
+/// What the current top-level value has shown itself to be.
+#[derive(Clone, Copy, PartialEq)]
+enum Content {
+    Unknown,
+    Manifest,
+    Other,
 }
 
 impl<'a> TreeBuilder<'a> {
-    pub fn new(tokens: &'a mut dyn Tokenizer, duplicates: Duplicates) -> Self {
+    pub fn new(tokens: &'a mut dyn Tokenizer) -> Self {
         Self {
             tokens,
-            duplicates,
             anchors: HashMap::new(),
             written: 0,
             copied: 0,
             copied_before_object: 0,
+            held: 0,
+            content: Content::Unknown,
         }
     }
 
-    /// The next top-level value. Given a sink, its `items` go there and are left empty.
+    /// The next top-level value. Without a sink for its `items`, all of it is kept.
     pub fn root(&mut self, sink: Option<ItemSink>) -> Result<Option<Subtree>, Fault> {
         let Some(token) = self.tokens.begin()? else {
             return Ok(None);
         };
+        self.held = 0;
+        self.content = if sink.is_some() { Content::Unknown } else { Content::Manifest };
         match token.kind {
             TokenKind::Mapping { flow } => self.mapping(token.span, flow, 0, sink),
             _ => self.node(token, 0),
@@ -111,13 +125,26 @@ impl<'a> TreeBuilder<'a> {
             TokenKind::Sequence { flow } => self.sequence(span, flow, depth, None)?,
             TokenKind::End => return Err(Fault::new(span.start, "a value is missing")),
         };
-        self.written += NODE_WEIGHT + node.value.as_str().map_or(0, str::len);
+        self.weigh(NODE_WEIGHT + node.value.as_str().map_or(0, str::len), span.start)?;
         if let Some(anchor) = anchor {
             let (weight, depth) = measure(&node.layout, &node.value);
             self.copy(weight, span.start)?;
             self.anchors.insert(anchor.get(), Anchored { node: node.clone(), weight, depth });
         }
         Ok(node)
+    }
+
+    fn weigh(&mut self, weight: usize, at: Position) -> Result<(), Fault> {
+        self.written += weight;
+        self.held += weight;
+        match self.content {
+            Content::Manifest if self.held > MOST_WEIGHT => return Err(Fault::new(at, TOO_LARGE)),
+            Content::Unknown if self.held > WEIGHT_BEFORE_API_VERSION => {
+                self.content = Content::Other;
+            }
+            _ => {}
+        }
+        Ok(())
     }
 
     fn alias(&mut self, anchor: usize, span: Span, depth: usize) -> Result<Subtree, Fault> {
@@ -146,18 +173,24 @@ impl<'a> TreeBuilder<'a> {
         mut span: Span,
         flow: bool,
         depth: usize,
-        mut sink: Option<&mut dyn FnMut(Subtree)>,
+        mut sink: Option<&mut dyn FnMut(Subtree) -> Option<Subtree>>,
     ) -> Result<Subtree, Fault> {
         let (mut values, mut items) = (Vec::new(), Vec::new());
         while let Some(token) = self.inside(&mut span, flow)? {
+            let held = self.held;
             let item = self.node(token, depth + 1)?;
             span.end = item.layout.written().end;
-            if let Some(sink) = &mut sink {
-                self.copied_before_object = self.copied;
-                sink(item);
-            } else {
+            let kept = match &mut sink {
+                _ if self.content == Content::Other => continue,
+                Some(sink) => sink(item),
+                None => Some(item),
+            };
+            if let Some(item) = kept {
                 values.push(item.value);
                 items.push(item.layout);
+            } else {
+                self.held = held;
+                self.copied_before_object = self.copied;
             }
         }
         let layout = Layout { span, shape: Shape::Sequence(items), flow, alias: None };
@@ -175,10 +208,16 @@ impl<'a> TreeBuilder<'a> {
         while let Some(token) = self.inside(&mut span, flow)? {
             let (key_span, merges) = (token.span, matches!(token.kind, TokenKind::Merge));
             let key = key_text(self.node(token, depth + 1)?.value, key_span.start)?;
+            // That of an item of a List counts too.
+            if key == "apiVersion" && depth <= 2 {
+                if self.content == Content::Other {
+                    return Err(Fault::new(key_span.start, TOO_LARGE));
+                }
+                self.content = Content::Manifest;
+            }
             let sink = sink.as_mut().filter(|_| key == "items");
             // Items that were handed over cannot be taken back.
-            let unique = self.duplicates == Duplicates::Refuse || sink.is_some();
-            if unique && mapping.values.contains_key(&key) {
+            if sink.is_some() && mapping.values.contains_key(&key) {
                 return Err(Fault::new(key_span.start, format!("duplicate key {key:?}")));
             }
             let token = self.tokens.next()?;
@@ -194,7 +233,9 @@ impl<'a> TreeBuilder<'a> {
                 node.layout.span = Span { start: key_span.end, end: key_span.end };
             }
             span.end = node.layout.written().end;
-            if merges {
+            if self.content == Content::Other {
+                continue;
+            } else if merges {
                 mapping.merge(node)?;
             } else {
                 let entry =
@@ -248,7 +289,7 @@ impl Mapping {
 }
 
 fn scalar(value: Value, span: Span) -> Subtree {
-    Subtree { value, layout: Layout { span, shape: Shape::Scalar, flow: false, alias: None } }
+    Subtree { value, layout: Layout::scalar(span) }
 }
 
 fn key_text(key: Value, at: Position) -> Result<String, Fault> {

@@ -1,17 +1,19 @@
 //! Tokens of one YAML document.
 
+use std::cell::Cell;
 use std::num::NonZeroUsize;
+use std::rc::Rc;
 
 use granit_parser::{
     ErrorKind, Event, Marker, Options, Parser, ScalarStyle, ScanError, StructureStyle, Tag,
 };
 
-use super::decoded::Lines;
 use super::dialect::{self, OldBreaks};
 use super::error::Fault;
 use super::layout::{Position, Span};
+use super::lines::Lines;
 use super::scalar;
-use super::tree::{Token, TokenKind, Tokenizer};
+use super::tree::{MOST_WEIGHT, TOO_LARGE, Token, TokenKind, Tokenizer};
 
 type Parsed<'a> = Result<(Event<'a>, granit_parser::Span), ScanError>;
 
@@ -21,6 +23,8 @@ pub struct Yaml<'a> {
     text: &'a str,
     first_line: usize,
     old_breaks: OldBreaks,
+    /// The characters that the parser has taken since its last event, all of which it holds.
+    pending: Rc<Cell<usize>>,
     begun: bool,
 }
 
@@ -30,14 +34,24 @@ impl<'a> Yaml<'a> {
             return Self::streamed(text.chars(), first_line);
         }
         let events = Box::new(Parser::new_from_str_with_options(text, options()));
-        Self { events, text, first_line, old_breaks: OldBreaks::default(), begun: false }
+        Self {
+            events,
+            text,
+            first_line,
+            old_breaks: OldBreaks::default(),
+            pending: Rc::default(),
+            begun: false,
+        }
     }
 
     pub fn streamed(text: impl Iterator<Item = char> + 'a, first_line: usize) -> Self {
         let old_breaks = OldBreaks::default();
+        let pending = Rc::new(Cell::new(0));
+        let taken = pending.clone();
+        let text = text.take_while(move |_| taken.replace(taken.get() + 1) < MOST_WEIGHT);
         let text = dialect::translate(text.inspect(old_breaks.watcher()));
         let events = Box::new(Parser::new_from_iter_with_options(text, options()));
-        Self { events, text: "", first_line, old_breaks, begun: false }
+        Self { events, text: "", first_line, old_breaks, pending, begun: false }
     }
 
     fn position(&self, marker: &Marker) -> Position {
@@ -48,6 +62,9 @@ impl<'a> Yaml<'a> {
     fn token(&mut self) -> Result<Option<Token>, Fault> {
         // An event is large, so it is read where it lies.
         while let Some(parsed) = &self.events.next() {
+            if self.pending.take() > MOST_WEIGHT {
+                return Err(Fault::new(Position::start_of(self.first_line), TOO_LARGE));
+            }
             let (event, span) = parsed.as_ref().map_err(|error| self.fault(error))?;
             let span = Span { start: self.position(&span.start), end: self.position(&span.end) };
             let (kind, anchor) = match *event {

@@ -1,9 +1,9 @@
 //! The second reading: the pods that an object makes, as the API server would read them.
 
+use json_patch::jsonptr::PointerBuf;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::surroundings;
 use crate::config::Config;
 use crate::exemption;
 use crate::input::manifest::schema::{self, Stray, is_placeholder};
@@ -64,10 +64,15 @@ pub fn each_pod(
     config: &Config,
     mut visit: impl FnMut(Readable),
 ) -> Result<Option<&'static str>, Error> {
+    if object.is_unrendered() {
+        return Ok(Some(
+            "it is no manifest until another tool renders it; pipe in what that prints",
+        ));
+    }
     let templates = match Pods::of(&object.value, &config.workload_kinds) {
         Pods::Templates(templates) if !templates.is_empty() => templates,
         Pods::Templates(_) => return refuse_mistyped_kind(object).map(|()| None),
-        Pods::Untold(reason) => return refuse_mistyped_kind(object).map(|()| Some(reason)),
+        Pods::Unknown(reason) => return refuse_mistyped_kind(object).map(|()| Some(reason)),
     };
     for mut template in templates {
         forget_unread_ports(&mut template);
@@ -111,10 +116,9 @@ fn forget_unread_ports(template: &mut Template) {
         return;
     }
     let ports = select(template.pod(), "spec.*[].ports[].containerPort").into_iter();
-    let open: Vec<_> = ports.filter(|(_, it)| is_placeholder(it)).map(|(path, _)| path).collect();
-    for path in open {
-        let pointer = format!("/{}", path.join("/"));
-        template.pod_mut().and_then(|pod| pod.pointer_mut(&pointer)).map(Value::take);
+    let open = ports.filter(|(_, port)| is_placeholder(port));
+    for pointer in Vec::from_iter(open.map(|(path, _)| PointerBuf::from_tokens(path))) {
+        template.pod_mut().and_then(|pod| pointer.delete(pod));
     }
 }
 
@@ -128,7 +132,7 @@ pub(super) fn refuse_mistyped_kind(object: &Object) -> Result<(), Error> {
     }
     // A custom resource may be called anything, and its group always has a dot.
     let is_custom = group.contains('.') && group != exemption::GROUP;
-    if is_custom || surroundings::includes(object) {
+    if is_custom || Kind::of(&object.value).is_some() {
         return Ok(());
     }
     let workloads = WorkloadKind::ALL.map(|it| (it.group(), it.name()));

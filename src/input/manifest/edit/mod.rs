@@ -10,30 +10,26 @@ mod style;
 #[cfg(test)]
 mod tests;
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Lines, Object, split_documents, stream};
+use super::{Lines, Object, Position, read_text, split_documents};
 use plan::Plan;
 
 /// What became of an object.
 pub struct Rewritten<T> {
-    /// As it was read.
-    pub object: Object,
-    pub wanted: Value,
+    /// Where it began.
+    pub position: Position,
     /// Whatever the caller gave with the wanted value.
     pub detail: T,
+    pub is_changed: bool,
     /// Why the object's document is untouched, though the object should have changed.
     pub left_alone: Option<&'static str>,
 }
 
-impl<T> Rewritten<T> {
-    fn differs(&self) -> bool {
-        self.object.value != self.wanted
-    }
-}
-
+const SIGNED: &str = "SOPS has signed it, and an edit would break the signature";
 const SHARED: &str =
     "an anchor, alias or merge key shares the text to change, so the edit would have other effects";
 const UNUSUAL: &str = "the edited text would not read back as the patched object";
@@ -46,49 +42,73 @@ pub fn rewrite<T>(
     text: &str,
     mut want: impl FnMut(&Object) -> (Value, T),
 ) -> (String, Vec<Rewritten<T>>) {
-    let (mut rewritten, mut all) = (String::with_capacity(text.len()), Vec::new());
+    let mut rewritten = String::with_capacity(text.len());
+    let mut all = Vec::new();
     for (first_line, document) in split_documents(text) {
-        let (mut outcomes, mut readable) = (Vec::new(), true);
-        stream::objects(file, first_line, &mut document.as_bytes(), &mut |read| match read {
-            Ok(object) => {
-                let (wanted, detail) = want(&object);
-                outcomes.push(Rewritten { object, wanted, detail, left_alone: None });
+        let lines = LazyCell::new(|| Lines::new(document, first_line));
+        let first = all.len();
+        let mut draft = Draft::default();
+        read_text(file, first_line, document, |read| {
+            let Ok(object) = read else {
+                return draft.is_broken = true;
+            };
+            let (wanted, detail) = want(&object);
+            let is_changed = wanted != object.value;
+            if is_changed {
+                draft.splices.extend(Plan::edits(&lines, &object, &wanted));
             }
-            Err(_) => readable = false,
+            draft.shares_text |= object.shares_text();
+            draft.wanted.push(wanted);
+            all.push(Rewritten {
+                position: object.position(),
+                detail,
+                is_changed,
+                left_alone: None,
+            });
         });
-        let edited = match (outcomes.iter().any(Rewritten::differs), readable) {
-            (false, _) => Ok(document.to_owned()),
-            (true, false) => Err(BROKEN),
-            (true, true) => edit(file, &Lines::new(document, first_line), &outcomes),
-        };
-        rewritten.push_str(edited.as_deref().unwrap_or(document));
-        for outcome in outcomes.iter_mut().filter(|outcome| outcome.differs()) {
-            outcome.left_alone = edited.as_ref().err().copied();
+        let mut changed = all[first..].iter_mut().filter(|outcome| outcome.is_changed).peekable();
+        match changed.peek().map(|_| draft.apply(file, document)) {
+            Some(Ok(edited)) => rewritten.push_str(&edited),
+            Some(Err(reason)) => {
+                rewritten.push_str(document);
+                for outcome in changed {
+                    outcome.is_changed = false;
+                    outcome.left_alone = Some(reason);
+                }
+            }
+            None => rewritten.push_str(document),
         }
-        all.append(&mut outcomes);
     }
     (rewritten, all)
 }
 
-fn edit<T>(
-    file: &Arc<str>,
-    lines: &Lines,
-    outcomes: &[Rewritten<T>],
-) -> Result<String, &'static str> {
-    let mut edits = Vec::new();
-    for Rewritten { object, wanted, .. } in outcomes {
-        edits.extend(Plan::edits(lines, object, wanted));
+/// The edits of one document, and the objects that they should lead to.
+#[derive(Default)]
+struct Draft {
+    splices: Vec<plan::Splice>,
+    wanted: Vec<Value>,
+    shares_text: bool,
+    is_broken: bool,
+}
+
+impl Draft {
+    fn apply(self, file: &Arc<str>, document: &str) -> Result<String, &'static str> {
+        if self.is_broken {
+            return Err(BROKEN);
+        }
+        // The text is asked, as the `sops` key of a List is in none of its items.
+        if document.contains("sops") && document.contains("ENC[") {
+            return Err(SIGNED);
+        }
+        let reads_back = |text: &String| {
+            let mut wanted = self.wanted.iter();
+            let mut agrees = true;
+            read_text(file, 1, text, |read| {
+                agrees &= read.is_ok_and(|object| Some(&object.value) == wanted.next());
+            });
+            agrees && wanted.next().is_none()
+        };
+        let edited = plan::apply(document, self.splices).filter(reads_back);
+        edited.ok_or(if self.shares_text { SHARED } else { UNUSUAL })
     }
-    let edited = plan::apply(lines.text, edits);
-    let reads_back = |text: &String| {
-        let mut reread = Vec::new();
-        stream::objects(file, 1, &mut text.as_bytes(), &mut |read| {
-            reread.push(read.ok().map(|object| object.value));
-        });
-        reread.iter().map(Option::as_ref).eq(outcomes.iter().map(|outcome| Some(&outcome.wanted)))
-    };
-    edited.filter(reads_back).ok_or_else(|| {
-        let shared = outcomes.iter().any(|outcome| outcome.object.layout.shares_text());
-        if shared { SHARED } else { UNUSUAL }
-    })
 }

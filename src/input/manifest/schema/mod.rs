@@ -9,18 +9,12 @@ use k8s_openapi::api::core::v1::{
     Namespace, Node, Pod, PodSpec, PodTemplate, PodTemplateSpec, ReplicationController,
 };
 use k8s_openapi::api::node::v1::RuntimeClass;
-use serde_json::Value;
 
 use super::{Error, Object};
 use crate::pod::{Template, descendant, dotted};
+pub use probe::is_placeholder;
 use probe::probe;
-
-/// A field that the API server would drop, and that looks like a mistake.
-#[derive(Debug, PartialEq)]
-pub struct Stray {
-    pub path: Vec<String>,
-    pub advice: String,
-}
+pub use stray::Stray;
 
 /// Refuses a value of the wrong type, and lists stray fields. Kinds that plimsoll does not read pass.
 pub fn inspect(object: &Object) -> Result<Vec<Stray>, Error> {
@@ -55,23 +49,14 @@ fn wrong_type(object: &Object, path: &[String], cause: impl std::fmt::Display) -
     object.error_at(path, format!("{}: {cause}", dotted(path)))
 }
 
-/// Whether a value is left for a tool such as `envsubst` or Flux to fill in.
-pub fn is_placeholder(value: &Value) -> bool {
-    let variable = value.as_str().and_then(|text| text.strip_prefix('$')).unwrap_or_default();
-    variable.starts_with('{') && variable.ends_with('}')
-        || variable.starts_with('(') && variable.ends_with(')')
-        || variable.starts_with(|c: char| c.is_ascii_alphabetic())
-            && variable.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::input::manifest::stream;
+    use crate::input::manifest::single_in;
 
     fn inspect_container(fields: &str) -> Result<Vec<Stray>, String> {
         let text = format!("apiVersion: v1\nkind: Pod\nspec:\n  containers:\n  - {{{fields}}}\n");
-        let pod = stream::single(&"f".into(), &mut text.as_bytes()).unwrap().unwrap();
+        let pod = single_in("f", text.as_bytes()).unwrap().unwrap();
         inspect(&pod).map_err(|error| error.to_string())
     }
 

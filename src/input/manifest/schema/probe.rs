@@ -7,18 +7,32 @@ use serde::de::value::Error;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Error as _, IntoDeserializer, Visitor};
 use serde_json::Value;
 
-use super::{Stray, is_placeholder, stray};
+use super::stray::{self, Stray};
 
 /// Judged elsewhere, or not the author's.
 const SKIPPED: [&str; 3] = ["apiVersion", "kind", "status"];
 
 /// The stray fields of `value` as a `T`, or the path and cause of its first wrong type.
 pub fn probe<T: DeserializeOwned>(value: &Value) -> Result<Vec<Stray>, (Vec<String>, Error)> {
+    if value.is_null() {
+        return Ok(Vec::new());
+    }
     let mut trail = Trail::default();
     match T::deserialize(Probe { value, trail: &mut trail }) {
         Ok(_) => Ok(trail.strays),
         Err(cause) => Err((trail.path(), cause)),
     }
+}
+
+/// Whether a value is left for a tool such as `envsubst`, Flux or SOPS to fill in.
+pub fn is_placeholder(value: &Value) -> bool {
+    let text = value.as_str().unwrap_or_default();
+    let variable = text.strip_prefix('$').unwrap_or_default();
+    text.starts_with("ENC[")
+        || variable.starts_with('{') && variable.ends_with('}')
+        || variable.starts_with('(') && variable.ends_with(')')
+        || variable.starts_with(|c: char| c.is_ascii_alphabetic())
+            && variable.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
 #[derive(Clone, Copy)]

@@ -1,5 +1,12 @@
 //! Tells a mistaken field from one that is merely newer than this program.
 
+/// A field that the API server would drop, and that looks like a mistake.
+#[derive(Debug, PartialEq)]
+pub struct Stray {
+    pub path: Vec<String>,
+    pub advice: String,
+}
+
 /// The fields that Pod Security turns on, by where they belong.
 const HOMES: &[(&str, &[&str])] = &[
     (

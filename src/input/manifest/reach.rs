@@ -1,93 +1,14 @@
-//! One text that went into a built object, and how far it goes along a field's path.
+//! How far one text that went into a built object goes along a field's path.
 
-use std::sync::Arc;
-
+use json_patch::jsonptr::Pointer;
 use serde_json::Value;
 
 use super::counterpart::{Descent, Waypoint, is_same_item};
+use super::object::{Layer, Part};
 use super::pattern::may_occur;
-use super::{Error, Object, Position, Quotable, Span};
 use crate::pod::descendant;
 
-#[derive(Clone, Debug)]
-pub struct Layer {
-    pub page: Arc<Quotable>,
-    pub written: Arc<Object>,
-    pub part: Part,
-    pub embedding: Embedding,
-}
-
-/// Which part of a layer's text counts, and how it is read.
-#[derive(Clone, Debug)]
-pub enum Part {
-    /// All of an object, or of a strategic merge patch.
-    Whole,
-    /// The operation of a JSON patch that has this index.
-    Operation(usize),
-    /// The mapping at this place, which is added to annotations.
-    Annotations(Arc<[String]>),
-    /// The text at this place, which is the path of a field that a replacement fills.
-    FieldPath(Arc<[String]>),
-}
-
-/// How a layer's own lines lie in its file.
-#[derive(Clone, Copy, Debug)]
-pub enum Embedding {
-    /// So many lines down and columns to the right: none, unless it is a block of text.
-    Shifted(usize, usize),
-    /// In a string whose lines are not the file's.
-    Quoted(Span),
-}
-
-/// Where a field is written.
-pub struct Citation<'a> {
-    pub file: &'a Arc<str>,
-    pub span: Span,
-    /// The text of `file`, if the object was built from it and not read from it.
-    pub page: Option<&'a Quotable>,
-}
-
-impl Citation<'_> {
-    pub fn error(&self, cause: impl ToString) -> Error {
-        Error { file: self.file.clone(), position: Some(self.span.start), cause: cause.to_string() }
-    }
-}
-
 impl Layer {
-    pub fn new(page: Arc<Quotable>, written: Object) -> Self {
-        Self {
-            page,
-            written: written.into(),
-            part: Part::Whole,
-            embedding: Embedding::Shifted(0, 0),
-        }
-    }
-
-    pub fn only(&self, part: Part) -> Self {
-        Self { part, ..self.clone() }
-    }
-
-    pub(super) fn position(&self) -> Position {
-        let start = self.written.position();
-        self.in_file(Span { start, end: start }).start
-    }
-
-    pub fn place(&self, path: &[String]) -> Citation<'_> {
-        let span = self.in_file(self.written.locate(path));
-        Citation { file: &self.page.name, span, page: Some(&self.page) }
-    }
-
-    fn in_file(&self, span: Span) -> Span {
-        match self.embedding {
-            Embedding::Quoted(string) => string,
-            Embedding::Shifted(down, right) => {
-                let shift =
-                    |at: Position| Position { line: at.line + down, column: at.column + right };
-                Span { start: shift(span.start), end: shift(span.end) }
-            }
-        }
-    }
-
     /// Nothing, if the layer writes elsewhere. A later merge can reorder a list, and so `any_index`
     /// disregards an operation's indexes.
     pub(super) fn reach(&self, steps: &[Waypoint], any_index: bool) -> Option<Descent<'_>> {
@@ -107,13 +28,13 @@ fn operation<'a>(
     steps: &[Waypoint],
     any_index: bool,
 ) -> Option<Descent<'a>> {
-    let pointer: Vec<_> = operation["path"].as_str()?.split('/').skip(1).collect();
+    let pointer: Vec<_> = Pointer::parse(operation["path"].as_str()?).ok()?.tokens().collect();
     let value = &operation["value"];
     for (position, (token, step)) in pointer.iter().zip(steps).enumerate() {
         let fits = match step.built.filter(|_| step.is_item) {
             Some(item) if position + 1 == pointer.len() => is_same_item(value, item),
-            Some(_) => any_index || *token == step.key,
-            None => token.replace("~1", "/").replace("~0", "~") == step.key,
+            Some(_) => any_index || token.decoded() == step.key,
+            None => token.decoded() == step.key,
         };
         fits.then_some(())?;
     }
