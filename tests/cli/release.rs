@@ -123,7 +123,7 @@ fn the_krew_manifest_leads_each_platform_to_its_own_binary() {
 fn the_chart_and_the_manifests_name_the_released_image() {
     let forge = Forge::new();
     let chart = format!("helm template plimsoll plimsoll-{VERSION}.tgz --namespace plimsoll");
-    for call in [&chart, "cat plimsoll.yaml"] {
+    for call in [&chart, "cat plimsoll.yaml", "cat plimsoll-server.yaml"] {
         let text = printed(&mut forge.bash(&format!("cd {}; {call}", forge.release)));
         let images = text
             .lines()
@@ -131,6 +131,10 @@ fn the_chart_and_the_manifests_name_the_released_image() {
         let mut images: Vec<_> = images.map(|it| it.trim_matches('"')).collect();
         images.dedup();
         assert_eq!(images, [format!("{IMAGE}:{VERSION}")], "{call}");
+    }
+    for (file, has_crds) in [("plimsoll.yaml", true), ("plimsoll-server.yaml", false)] {
+        let text = forge.sandbox.read(&format!("{}/{file}", forge.release));
+        assert_eq!(text.contains("kind: CustomResourceDefinition"), has_crds, "{file}");
     }
 }
 
