@@ -13,6 +13,7 @@ mod fairness;
 mod growth;
 mod latency;
 mod load;
+mod manifests;
 mod pins;
 mod pods;
 mod repository;
@@ -36,6 +37,7 @@ const SECTIONS: &[Section] = &[
     ("pins", pins::run),
     ("scan", scan::run),
     ("day-two", day_two::run),
+    ("manifests", manifests::run),
     ("repository", repository::run),
     ("fairness", fairness::run),
     ("growth", growth::run),
