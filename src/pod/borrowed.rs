@@ -1,17 +1,15 @@
 //! The pieces that borrowed views of Kubernetes objects are made of.
 //!
-//! A derived `Deserialize` copies strings inside `Option` and `Vec`, rejects `null`, and takes an
-//! array for a struct. The API server does none of that, so views come from [`view!`] instead.
+//! A derived `Deserialize` rejects `null` and takes an array for a struct, unlike the API server.
+//! And it can notice an unknown key only by buffering its value. So views come from [`view!`].
 
 use std::borrow::Cow;
 use std::cell::Cell;
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
-use serde::de::{Deserialize, Deserializer, IgnoredAny, Visitor};
+use serde::de::{Deserialize, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
-
-use super::filling::{Field, Full, Listing, Mapping, Slot, read};
 
 /// Declares a struct that reads the named keys of a JSON object and skips the rest.
 ///
@@ -20,49 +18,55 @@ use super::filling::{Field, Full, Listing, Mapping, Slot, read};
 macro_rules! view {
     ($(
         $(#[$doc:meta])*
-        pub struct $name:ident $(<$borrow:lifetime>)? {
+        pub struct $name:ident $(<$borrow:lifetime $(, $part:ident)?>)? {
             $($(#[$field_doc:meta])* $key:literal => $field:ident: $type:ty,)*
             $(_ => $other:ident: $other_type:ty,)?
         }
     )+) => {$(
         $(#[$doc])*
         #[derive(Clone, Debug, Default)]
-        pub struct $name $(<$borrow>)? {
+        pub struct $name $(<$borrow $(, $part)?>)? {
             $($(#[$field_doc])* pub $field: $type,)*
             $(pub $other: $other_type,)?
         }
 
-        const _: () = {
-            use $crate::pod::filling::{Field, Slot, View, read};
+        impl<'a $($(, $part: serde::Deserialize<'a> + Default)?)?> serde::de::Visitor<'a>
+            for $name $(<$borrow $(, $part)?>)?
+        {
+            type Value = Self;
 
-            #[expect(non_camel_case_types, reason = "they are the fields' names")]
-            enum Position { $($field,)* }
+            fn expecting(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+                out.write_str("an object")
+            }
 
-            impl<'a> View<'a> for $name $(<$borrow>)? {
-                fn field(&mut self, key: &str) -> Option<(u8, &'static str, &mut dyn Field<'a>)> {
-                    match key {
-                        $($key => Some((Position::$field as u8, $key, &mut self.$field)),)*
-                        _ => None,
+            fn visit_map<M: serde::de::MapAccess<'a>>(mut self, mut map: M) -> Result<Self, M::Error> {
+                // Whether each key has come yet.
+                $(let mut $field = false;)*
+                while let Some(key) = map.next_key::<$crate::pod::Text>()? {
+                    match &*key {
+                        $($key if $field => return Err(serde::de::Error::duplicate_field($key)),
+                        $key => {
+                            $field = true;
+                            if let Some(value) = map.next_value()? {
+                                self.$field = value;
+                            }
+                        })*
+                        _ => if map.next_value::<$crate::pod::Present>()?.is_some() {
+                            $(self.$other.offer(key);)?
+                        },
                     }
                 }
-
-                $(fn offer(&mut self, key: $crate::pod::Text<'a>) {
-                    self.$other.offer(key);
-                })?
+                Ok(self)
             }
+        }
 
-            impl<'a> Field<'a> for $name $(<$borrow>)? {
-                fn slot(&mut self) -> Slot<'_, 'a> {
-                    Slot::View(self)
-                }
+        impl<'a $($(, $part: serde::Deserialize<'a> + Default)?)?> serde::Deserialize<'a>
+            for $name $(<$borrow $(, $part)?>)?
+        {
+            fn deserialize<D: serde::Deserializer<'a>>(json: D) -> Result<Self, D::Error> {
+                json.deserialize_map(Self::default())
             }
-
-            impl<'a> serde::Deserialize<'a> for $name $(<$borrow>)? {
-                fn deserialize<D: serde::Deserializer<'a>>(json: D) -> Result<Self, D::Error> {
-                    read(json)
-                }
-            }
-        };
+        }
     )+};
 }
 pub(crate) use view;
@@ -139,13 +143,15 @@ pub fn bounded<T>(parse: impl FnOnce() -> T) -> T {
     parse()
 }
 
-fn push_bounded<T>(items: &mut Vec<T>, item: impl FnOnce() -> T) -> Result<&mut T, Full> {
+fn push_bounded<T, E: Error>(items: &mut Vec<T>, item: T) -> Result<(), E> {
     if items.len() == items.capacity() {
         let more = items.capacity().max(4);
-        LIST_BYTES_LEFT.set(LIST_BYTES_LEFT.get().checked_sub(more * size_of::<T>()).ok_or(Full)?);
+        let left = LIST_BYTES_LEFT.get().checked_sub(more * size_of::<T>());
+        LIST_BYTES_LEFT.set(left.ok_or_else(|| E::custom("too many list entries"))?);
         items.reserve_exact(more);
     }
-    Ok(items.push_mut(item()))
+    items.push(item);
+    Ok(())
 }
 
 /// A JSON array.
@@ -178,21 +184,24 @@ impl List<Text<'_>> {
     }
 }
 
-impl<'a, T: Field<'a> + Default> Listing<'a> for List<T> {
-    fn add(&mut self) -> Result<&mut dyn Field<'a>, Full> {
-        Ok(push_bounded(&mut self.0, T::default)?)
+impl<'a, T: Deserialize<'a> + Default> Visitor<'a> for List<T> {
+    type Value = Self;
+
+    fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str("a list")
+    }
+
+    fn visit_seq<S: SeqAccess<'a>>(mut self, mut items: S) -> Result<Self, S::Error> {
+        while let Some(item) = items.next_element::<Option<T>>()? {
+            push_bounded(&mut self.0, item.unwrap_or_default())?;
+        }
+        Ok(self)
     }
 }
 
-impl<'a, T: Field<'a> + Default> Field<'a> for List<T> {
-    fn slot(&mut self) -> Slot<'_, 'a> {
-        Slot::List(self)
-    }
-}
-
-impl<'a, T: Field<'a> + Default> Deserialize<'a> for List<T> {
+impl<'a, T: Deserialize<'a> + Default> Deserialize<'a> for List<T> {
     fn deserialize<D: Deserializer<'a>>(json: D) -> Result<Self, D::Error> {
-        read(json)
+        json.deserialize_seq(Self::default())
     }
 }
 
@@ -226,18 +235,24 @@ impl Map<'_> {
     }
 }
 
-impl<'a, V: Field<'a> + Default> Mapping<'a> for Map<'a, V> {
-    fn add(&mut self, key: Text<'a>) -> Result<&mut dyn Field<'a>, Full> {
-        Ok(&mut push_bounded(&mut self.0, || (key, V::default()))?.1)
+impl<'a, V: Deserialize<'a> + Default> Visitor<'a> for Map<'a, V> {
+    type Value = Self;
+
+    fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str("an object")
     }
 
-    fn finish(&mut self) {
+    fn visit_map<M: MapAccess<'a>>(mut self, mut map: M) -> Result<Self, M::Error> {
+        while let Some((key, value)) = map.next_entry::<Text, Option<V>>()? {
+            push_bounded(&mut self.0, (key, value.unwrap_or_default()))?;
+        }
         self.0.sort_by(|(a, _), (b, _)| str::cmp(a, b));
+        Ok(self)
     }
 }
 
-impl<'a, V: Field<'a> + Default> Field<'a> for Map<'a, V> {
-    fn slot(&mut self) -> Slot<'_, 'a> {
-        Slot::Map(self)
+impl<'a, V: Deserialize<'a> + Default> Deserialize<'a> for Map<'a, V> {
+    fn deserialize<D: Deserializer<'a>>(json: D) -> Result<Self, D::Error> {
+        json.deserialize_map(Self::default())
     }
 }

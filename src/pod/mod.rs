@@ -3,7 +3,6 @@
 mod borrowed;
 mod container;
 mod custom;
-pub(crate) mod filling;
 pub mod glob;
 pub mod image;
 mod name;

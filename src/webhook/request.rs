@@ -1,18 +1,13 @@
 //! An AdmissionReview's request, borrowed from its body.
 //!
-//! The API server writes `kind` before `object`, so a pod is read in the same pass as its envelope.
-//! With any other order or kind, and after any failure, the objects are kept as text until they are
-//! used, so that a broken object is denied and only a broken envelope goes unanswered.
+//! Objects stay text until they are used, so that a broken one is denied and only a broken envelope
+//! goes unanswered. Pods are most of all reviews, so a sound one is read with its envelope.
 
-use std::fmt;
-
-use serde::de::{self, Deserialize, Deserializer, IgnoredAny, MapAccess, Visitor};
+use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::exemption::{self, Requester};
-use crate::pod::{
-    Controller, List, Map, Pod, Text, Unreadable, Workload, WorkloadKind, bounded, view,
-};
+use crate::pod::{List, Map, Pod, Text, Unreadable, Workload, WorkloadKind, bounded, view};
 
 /// No Kubernetes object comes near this.
 const MAX_NESTING: usize = 1000;
@@ -21,7 +16,7 @@ const MAX_NESTING: usize = 1000;
 #[error("not an AdmissionReview: {0}")]
 pub struct NotAReview(String);
 
-#[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Operation {
     Create,
@@ -70,6 +65,26 @@ view! {
         "kind" => kind: Text<'a>,
         "resource" => resource: Text<'a>,
     }
+
+    pub struct Review<'a, O> {
+        "apiVersion" => api_version: Text<'a>,
+        "kind" => kind: Text<'a>,
+        "request" => request: Option<Envelope<'a, O>>,
+    }
+
+    pub struct Envelope<'a, O> {
+        "uid" => uid: Text<'a>,
+        "kind" => kind: Type<'a>,
+        "resource" => resource: Type<'a>,
+        "subResource" => sub_resource: Text<'a>,
+        "name" => name: Text<'a>,
+        "namespace" => namespace: Text<'a>,
+        "operation" => operation: Option<Operation>,
+        "userInfo" => user: User<'a>,
+        "dryRun" => dry_run: bool,
+        "object" => object: O,
+        "oldObject" => old_object: O,
+    }
 }
 
 #[derive(Debug, Default)]
@@ -79,7 +94,6 @@ pub enum Object<'a> {
     TooDeep,
     Text(&'a RawValue),
     Pod(Box<Pod<'a>>),
-    Controller(Box<Controller<'a>>),
 }
 
 impl<'a> Object<'a> {
@@ -90,9 +104,7 @@ impl<'a> Object<'a> {
             Self::TooDeep => {
                 Err(Unreadable::at("", &format!("nested deeper than {MAX_NESTING} levels")))
             }
-            Self::Pod(_) | Self::Controller(_) => {
-                Err(Unreadable::at("", "its kind does not fit the resource"))
-            }
+            Self::Pod(_) => Err(Unreadable::at("", "it is a pod")),
         }
     }
 
@@ -103,20 +115,8 @@ impl<'a> Object<'a> {
         };
         Workload::new(WorkloadKind::Pod, pod)
     }
-
-    pub fn take_workload(
-        &mut self,
-        kind: WorkloadKind,
-    ) -> Result<Option<Workload<'a>>, Unreadable> {
-        let controller = match std::mem::take(self) {
-            Self::Controller(controller) => *controller,
-            other => other.read()?,
-        };
-        Workload::from_controller(kind, controller)
-    }
 }
 
-#[derive(Debug, Default)]
 pub struct Request<'a> {
     pub uid: Text<'a>,
     pub kind: Type<'a>,
@@ -124,7 +124,7 @@ pub struct Request<'a> {
     pub sub_resource: Text<'a>,
     pub name: Text<'a>,
     pub namespace: Text<'a>,
-    operation: Option<Operation>,
+    operation: Operation,
     pub user: User<'a>,
     pub dry_run: bool,
     pub object: Object<'a>,
@@ -136,20 +136,47 @@ impl<'a> Request<'a> {
     pub fn parse(body: &'a [u8]) -> Result<Self, NotAReview> {
         let body = std::str::from_utf8(body).map_err(|error| NotAReview(error.to_string()))?;
         if is_too_deep(body) {
-            let request = Self::read::<false>(body)?;
-            return Ok(Self { object: Object::TooDeep, old_object: Object::TooDeep, ..request });
+            return Self::read(body, |_: &RawValue| Object::TooDeep);
         }
-        Self::read::<true>(body).or_else(|_| Self::read::<false>(body))
+        match Self::read(body, Object::Pod) {
+            Ok(request) if request.resource() == Resource::Pod => Ok(request),
+            _ => Self::read(body, Object::Text),
+        }
     }
 
-    /// The request again, with both objects as text.
-    pub fn reread(&self) -> Result<Self, NotAReview> {
-        Self::read::<false>(self.body)
-    }
-
-    fn read<const EAGER: bool>(body: &'a str) -> Result<Self, NotAReview> {
-        let review = bounded(|| serde_json::from_str::<Review<EAGER>>(body));
-        review.map_err(|error| NotAReview(error.to_string()))?.into_request(body)
+    fn read<O: Deserialize<'a>>(
+        body: &'a str,
+        wrap: fn(O) -> Object<'a>,
+    ) -> Result<Self, NotAReview> {
+        let review: Review<Option<O>> = bounded(|| serde_json::from_str(body))
+            .map_err(|error| NotAReview(error.to_string()))?;
+        let refuse = |cause: &str| Err(NotAReview(cause.to_owned()));
+        let request = match review.request {
+            _ if review.kind != "AdmissionReview" => refuse("kind must be AdmissionReview"),
+            _ if review.api_version != "admission.k8s.io/v1" => {
+                refuse("apiVersion must be admission.k8s.io/v1")
+            }
+            None => refuse("request is missing"),
+            Some(it) if it.uid.is_empty() => refuse("request.uid is missing"),
+            Some(it) if it.resource.resource.is_empty() => refuse("request.resource is missing"),
+            Some(request) => Ok(request),
+        }?;
+        Ok(Self {
+            uid: request.uid,
+            kind: request.kind,
+            resource: request.resource,
+            sub_resource: request.sub_resource,
+            name: request.name,
+            namespace: request.namespace,
+            operation: request
+                .operation
+                .ok_or_else(|| NotAReview("request.operation is missing".into()))?,
+            user: request.user,
+            dry_run: request.dry_run,
+            object: request.object.map(wrap).unwrap_or_default(),
+            old_object: request.old_object.map(wrap).unwrap_or_default(),
+            body,
+        })
     }
 
     /// Whether the pod came with an `fsGroup`. The API server lists the fields that its client sent
@@ -163,7 +190,7 @@ impl<'a> Request<'a> {
     }
 
     pub fn is(&self, operation: Operation) -> bool {
-        self.operation == Some(operation)
+        self.operation == operation
     }
 
     pub fn resource(&self) -> Resource {
@@ -215,98 +242,4 @@ fn is_too_deep(body: &str) -> bool {
         }
         depth > MAX_NESTING
     })
-}
-
-#[derive(serde::Deserialize)]
-#[serde(rename_all = "camelCase", expecting = "an object", bound(deserialize = "'a: 'de"))]
-struct Review<'a, const EAGER: bool> {
-    #[serde(borrow, default)]
-    api_version: Text<'a>,
-    #[serde(borrow, default)]
-    kind: Text<'a>,
-    #[serde(borrow, default)]
-    request: Option<Envelope<'a, EAGER>>,
-}
-
-impl<'a, const EAGER: bool> Review<'a, EAGER> {
-    fn into_request(self, body: &'a str) -> Result<Request<'a>, NotAReview> {
-        let refuse = |cause: &str| Err(NotAReview(cause.to_owned()));
-        match self.request {
-            _ if self.kind != "AdmissionReview" => refuse("kind must be AdmissionReview"),
-            _ if self.api_version != "admission.k8s.io/v1" => {
-                refuse("apiVersion must be admission.k8s.io/v1")
-            }
-            None => refuse("request is missing"),
-            Some(Envelope(it)) if it.uid.is_empty() => refuse("request.uid is missing"),
-            Some(Envelope(it)) if it.resource.resource.is_empty() => {
-                refuse("request.resource is missing")
-            }
-            Some(Envelope(it)) if it.operation.is_none() => refuse("request.operation is missing"),
-            Some(Envelope(request)) => Ok(Request { body, ..request }),
-        }
-    }
-}
-
-struct Envelope<'a, const EAGER: bool>(Request<'a>);
-
-impl<'de: 'a, 'a, const EAGER: bool> Deserialize<'de> for Envelope<'a, EAGER> {
-    fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
-        json.deserialize_map(Fields::<EAGER>).map(Envelope)
-    }
-}
-
-struct Fields<const EAGER: bool>;
-
-impl<'a, const EAGER: bool> Visitor<'a> for Fields<EAGER> {
-    type Value = Request<'a>;
-
-    fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str("a request")
-    }
-
-    fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<Request<'a>, M::Error> {
-        fn value<'a, T: Deserialize<'a> + Default, M: MapAccess<'a>>(
-            map: &mut M,
-        ) -> Result<T, M::Error> {
-            map.next_value::<Option<T>>().map(Option::unwrap_or_default)
-        }
-        let mut request = Request::default();
-        while let Some(key) = map.next_key::<Text>()? {
-            match &*key {
-                "uid" => request.uid = value(&mut map)?,
-                "kind" => request.kind = value(&mut map)?,
-                "resource" => request.resource = value(&mut map)?,
-                "subResource" => request.sub_resource = value(&mut map)?,
-                "name" => request.name = value(&mut map)?,
-                "namespace" => request.namespace = value(&mut map)?,
-                "operation" => request.operation = map.next_value()?,
-                "userInfo" => request.user = value(&mut map)?,
-                "dryRun" => request.dry_run = value(&mut map)?,
-                "object" if !matches!(request.object, Object::Absent) => {
-                    return Err(de::Error::duplicate_field("object"));
-                }
-                "object" => request.object = Self::object(&mut map, &request.kind, true)?,
-                "oldObject" => request.old_object = Self::object(&mut map, &request.kind, false)?,
-                _ => drop(map.next_value::<IgnoredAny>()?),
-            }
-        }
-        Ok(request)
-    }
-}
-
-impl<const EAGER: bool> Fields<EAGER> {
-    fn object<'a, M: MapAccess<'a>>(
-        map: &mut M,
-        kind: &Type,
-        is_new: bool,
-    ) -> Result<Object<'a>, M::Error> {
-        let is_named =
-            |it: &WorkloadKind| EAGER && kind.kind == it.name() && kind.group == it.group();
-        let object = match WorkloadKind::ALL.into_iter().find(is_named) {
-            Some(WorkloadKind::Pod) => map.next_value::<Option<_>>()?.map(Object::Pod),
-            Some(_) if is_new => map.next_value::<Option<_>>()?.map(Object::Controller),
-            _ => map.next_value::<Option<_>>()?.map(Object::Text),
-        };
-        Ok(object.unwrap_or_default())
-    }
 }

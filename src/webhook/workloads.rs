@@ -21,7 +21,9 @@ pub fn read<'a>(
     request: &mut Request<'a>,
     config: &Config,
 ) -> ControlFlow<Reply, Workload<'a>> {
-    let Some(workload) = readable("object", request.object.take_workload(kind))? else {
+    let read =
+        request.object.read().and_then(|controller| Workload::from_controller(kind, controller));
+    let Some(workload) = readable("object", read)? else {
         return Break(Reply::allow());
     };
     unless_exempt(request, config, &workload.pod.spec.runtime_class)?;
@@ -103,6 +105,6 @@ fn changes_template(kind: WorkloadKind, request: &Request) -> bool {
         };
         kind.template_path().iter().try_fold(object.read().ok()?, child).map(RawValue::get)
     }
-    let is_same = |it: Request| template(kind, &it.object) == template(kind, &it.old_object);
-    request.is(Operation::Create) || !request.reread().is_ok_and(is_same)
+    request.is(Operation::Create)
+        || template(kind, &request.object) != template(kind, &request.old_object)
 }
