@@ -140,16 +140,6 @@ impl<'a> Context<'a> {
         if findings.is_empty() { Ruling::default() } else { self.matcher(pod).excuse(findings) }
     }
 
-    /// Lists of the guarded exemptions that a running pod relies on. To enter it takes one of each.
-    pub fn reliance(&self, pod: &Pod) -> Vec<Vec<String>> {
-        if self.static_exemption(pod).is_some() {
-            return Vec::new();
-        }
-        let findings = self.findings(pod, self.namespace.enforced());
-        let relied_on = self.matcher(pod).reliance(&findings).into_iter();
-        relied_on.map(|names| names.into_iter().map(str::to_owned).collect()).collect()
-    }
-
     /// Whether an exemption for this pod has any entry for the control.
     pub fn has_exemption_for(&self, pod: &Pod, control: &Control) -> bool {
         self.matcher(pod).has_entry_for(control)

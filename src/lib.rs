@@ -16,7 +16,6 @@ mod pod;
 mod server;
 mod snapshot;
 mod standard;
-mod token;
 mod webhook;
 
 #[cfg(fuzzing)]

@@ -5,13 +5,12 @@ use std::time::Duration;
 
 use anyhow::Context;
 use kube::Client;
-use kube::api::ListParams;
-use kube::core::{ApiResource, GroupVersionKind, Request, Status};
-use serde::Deserialize;
+use kube::core::{ApiResource, GroupVersionKind, Status};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::client;
+use super::pages::{Pages, collection};
+use super::{client, kubeconfig};
 use crate::pod::WorkloadKind;
 use crate::standard::Release;
 
@@ -59,23 +58,15 @@ impl Write {
     }
 }
 
-#[derive(Deserialize)]
-struct Page<'a> {
-    metadata: Value,
-    /// Parsed one by one: a tree takes ten times the room of its text.
-    #[serde(borrow)]
-    items: Option<Vec<&'a RawValue>>,
-}
-
 impl Inventory {
     pub async fn connect(
         kubeconfig: Option<&Path>,
         context: Option<&str>,
         page: u32,
     ) -> anyhow::Result<Self> {
-        let access = client::configure(kubeconfig, context)?;
-        let server = access.config.cluster_url.to_string().trim_end_matches('/').to_owned();
-        let client = access.log_in()?;
+        let config = kubeconfig::configure(kubeconfig, context)?;
+        let server = config.cluster_url.to_string().trim_end_matches('/').to_owned();
+        let client = client::connect(config)?;
         let release = tokio::time::timeout(FIRST_PATIENCE, client::release(&client)).await;
         let release = release.context("no answer in time").flatten().map_err(|error| {
             anyhow::anyhow!("cannot read the cluster at {server}: {}", error.root_cause())
@@ -106,20 +97,22 @@ impl Inventory {
         selector: Option<&str>,
         mut visit: impl FnMut(&Value),
     ) -> Result<(), Failure> {
-        let collection = collection(resource, namespace);
-        let mut params = ListParams::default().limit(self.page);
-        params.label_selector = selector.map(str::to_owned);
+        let mut pages = Pages::new(&self.client, collection(resource, namespace), self.page);
+        pages.params.label_selector = selector.map(str::to_owned);
         let (mut last, mut expiries) = (String::new(), 0);
         loop {
-            let text = match self.send(collection.list(&params)).await {
+            // Items are parsed one by one: a tree takes ten times the room of its text.
+            let items = match patiently(pages.next::<&RawValue>()).await {
+                Ok(Some(items)) => items,
+                Ok(None) => return Ok(()),
                 Err(Failure::Expired(token)) if expiries < MOST_EXPIRIES => {
-                    (params.continue_token, expiries) = (token, expiries + 1);
+                    pages.resume(token);
+                    expiries += 1;
                     continue;
                 }
-                sent => sent?,
+                Err(failure) => return Err(failure),
             };
-            let page: Page = serde_json::from_str(&text).map_err(other)?;
-            for item in page.items.unwrap_or_default() {
+            for item in items {
                 let object = typed(resource, item)?;
                 // Lists come in order of key, so one that starts over can skip what was seen.
                 let key = key_of(&object);
@@ -127,10 +120,6 @@ impl Inventory {
                     (last, expiries) = (key, 0);
                     visit(&object);
                 }
-            }
-            match page.metadata["continue"].as_str() {
-                None | Some("") => return Ok(()),
-                Some(token) => params.continue_token = Some(token.to_owned()),
             }
         }
     }
@@ -157,24 +146,27 @@ impl Inventory {
         &self,
         request: Result<hyper::Request<Vec<u8>>, kube::core::request::Error>,
     ) -> Result<String, Failure> {
-        let answer = self.client.request_text(request.map_err(other)?);
-        match tokio::time::timeout(PATIENCE, answer).await {
-            Ok(Ok(text)) => Ok(text),
-            Ok(Err(kube::Error::Api(status))) => Err(refusal(*status)),
-            Ok(Err(error)) => Err(other(anyhow::Error::from(error).root_cause())),
-            Err(_) => Err(other("the API server gave no answer in time")),
-        }
+        patiently(async { Ok(self.client.request_text(request?).await?) }).await
     }
 }
 
-fn refusal(status: Status) -> Failure {
+async fn patiently<T>(answer: impl Future<Output = anyhow::Result<T>>) -> Result<T, Failure> {
+    let answer = tokio::time::timeout(PATIENCE, answer).await;
+    let answer = answer.map_err(|_| other("the API server gave no answer in time"))?;
+    answer.map_err(|error| match error.downcast_ref() {
+        Some(kube::Error::Api(status)) => refusal(status),
+        _ => other(error.root_cause()),
+    })
+}
+
+fn refusal(status: &Status) -> Failure {
     let mut causes = status.details.iter().flat_map(|it| &it.causes);
     match status.code {
         403 if causes.any(|it| it.reason == "NamespaceTerminating") => Failure::Missing,
         403 => Failure::Forbidden,
         404 => Failure::Missing,
-        410 => Failure::Expired(status.metadata.and_then(|it| it.continue_)),
-        _ => Failure::Other(status.message),
+        410 => Failure::Expired(status.metadata.clone().and_then(|it| it.continue_)),
+        _ => Failure::Other(status.message.clone()),
     }
 }
 
@@ -193,10 +185,6 @@ fn typed(resource: &ApiResource, item: &RawValue) -> Result<Value, Failure> {
 fn key_of(object: &Value) -> String {
     let part = |key| object["metadata"][key].as_str().unwrap_or_default();
     format!("{}/{}", part("namespace"), part("name"))
-}
-
-fn collection(resource: &ApiResource, namespace: Option<&str>) -> Request {
-    Request::new(<kube::core::DynamicObject as kube::Resource>::url_path(resource, namespace))
 }
 
 pub fn workload_resource(kind: WorkloadKind) -> ApiResource {

@@ -1,82 +1,73 @@
-//! The few reads that a review may wait for. Each has a deadline, and a bound on how many run at once.
+//! All the reads that a review may wait for, bounded in time, in number and in size.
 
-use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use futures::AsyncReadExt;
-use k8s_openapi::api::authentication::v1::{TokenReview, TokenReviewSpec};
-use k8s_openapi::api::authorization::v1::{
-    ResourceAttributes, SubjectAccessReview, SubjectAccessReviewSpec,
-};
-use kube::api::{GetParams, ListParams, PostParams};
-use kube::{Api, Client};
+use kube::Client;
+use kube::api::GetParams;
+use kube::client::retry::RetryPolicy;
+use kube::config::AuthInfo;
 use secrecy::ExposeSecret;
-use serde::Deserialize;
-use serde_json::Value;
 use serde_json::value::RawValue;
-use tokio::sync::{OnceCell, Semaphore};
+use serde_json::{Value, json};
+use tokio::sync::{OnceCell, Semaphore, SemaphorePermit};
+use tokio::task::block_in_place;
 use tokio::time::{Instant, timeout_at};
+use tower::{BoxError, ServiceBuilder};
 
-use super::client::{get_json, with_brief_retries};
-use crate::exemption::{GROUP, RESOURCE, VERSION};
-use crate::pod::is_dns_subdomain;
-use crate::webhook::User;
+use super::client::{get_json, refusal_code};
+use super::pages::Pages;
+use super::stored::{Manifests, Stored};
+use crate::exemption::GROUP;
+use crate::pod::{
+    List, Map, Pod, Text, Unreadable, Workload, WorkloadKind, is_dns_subdomain, view,
+};
 
-/// Well inside the webhook's own timeout, so that the caller gets our reason and not a timeout.
-const DEADLINE: Duration = Duration::from_secs(2);
 const PODS_A_PAGE: u32 = 250;
-/// Tenants choose the size of their pods, and a page is held whole.
-const MOST_PAGE_BYTES: u64 = 24 << 20;
+/// Tenants choose the size of their pods. Each purpose holds one larger than this at a time,
+const USUAL_BYTES: u64 = 64 << 10;
+/// and neither an object nor a page may be larger than this.
+const MOST_BYTES: u64 = 24 << 20;
+/// Namespaces are hashed to this many queues, so that nothing is kept for each.
+const QUEUES: usize = 256;
 
-/// The kinds of object that are read on demand.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Stored {
-    Namespace,
-    Node,
-    Pod,
-    Claim,
-    Volume,
-    CsiDriver,
-    Exemption,
-}
-
-impl Stored {
-    fn collection(self, namespace: &str) -> kube::core::Request {
-        kube::core::Request::new(match self {
-            Self::Namespace => "/api/v1/namespaces".to_owned(),
-            Self::Node => "/api/v1/nodes".to_owned(),
-            Self::Pod => format!("/api/v1/namespaces/{namespace}/pods"),
-            Self::Claim => format!("/api/v1/namespaces/{namespace}/persistentvolumeclaims"),
-            Self::Volume => "/api/v1/persistentvolumes".to_owned(),
-            Self::CsiDriver => "/apis/storage.k8s.io/v1/csidrivers".to_owned(),
-            Self::Exemption => format!("/apis/{GROUP}/{VERSION}/{RESOURCE}"),
-        })
+view! {
+    pub struct User<'a> {
+        "username" => name: Text<'a>,
+        "uid" => uid: Text<'a>,
+        "groups" => groups: List<Text<'a>>,
+        "extra" => extra: Map<'a, List<Text<'a>>>,
     }
 }
 
-/// What stands in for those reads under `--standalone`: JSON text by kind, namespace and name.
-#[derive(Default)]
-pub struct Manifests(HashMap<(Stored, String), HashMap<String, String>>);
+/// Each has turns of its own, so that a flood of one kind of review holds up no other.
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    Admission,
+    Entering,
+    Tokens,
+    Lists,
+}
 
-impl Manifests {
-    /// Passes over kinds that the snapshot holds, or that nothing reads.
-    pub fn absorb(&mut self, object: &Value) {
-        let metadata = |key| object["metadata"][key].as_str().filter(|it| !it.is_empty());
-        let namespace = metadata("namespace").unwrap_or("default");
-        let (kind, namespace) = match object["kind"].as_str() {
-            Some("Pod") => (Stored::Pod, namespace),
-            Some("PersistentVolumeClaim") => (Stored::Claim, namespace),
-            Some("PersistentVolume") => (Stored::Volume, ""),
-            Some("CSIDriver") => (Stored::CsiDriver, ""),
-            _ => return,
-        };
-        let objects = self.0.entry((kind, namespace.to_owned())).or_default();
-        objects.insert(metadata("name").unwrap_or_default().to_owned(), object.to_string());
-    }
+struct Turns {
+    /// For all of a review's reads. It ends inside the webhook's own timeout, so that the caller
+    /// gets our reason.
+    patience: Duration,
+    shared: Semaphore,
+    by_namespace: Vec<Semaphore>,
+    large: Semaphore,
+}
 
-    fn objects(&self, kind: Stored, namespace: &str) -> Option<&HashMap<String, String>> {
-        self.0.get(&(kind, namespace.to_owned()))
+impl Turns {
+    fn new(seconds: f64, at_once: usize) -> Self {
+        Self {
+            patience: Duration::from_secs_f64(seconds),
+            shared: Semaphore::new(at_once),
+            by_namespace: (0..QUEUES).map(|_| Semaphore::new(at_once.div_ceil(4))).collect(),
+            large: Semaphore::new(1),
+        }
     }
 }
 
@@ -87,222 +78,243 @@ pub enum Lookup {
 
 pub struct Live {
     client: Client,
-    credential: kube::config::AuthInfo,
+    credential: AuthInfo,
     audiences: OnceCell<Vec<String>>,
-    /// Apart, so that a flood of token requests cannot hold up a new namespace's first pod.
-    for_pods: Semaphore,
-    for_tokens: Semaphore,
-    for_lists: Semaphore,
+    /// In the order of [`Purpose`].
+    turns: [Turns; 4],
+    hasher: RandomState,
 }
 
 impl Lookup {
-    pub fn cluster(client: Client, credential: kube::config::AuthInfo) -> Self {
-        Self::Cluster(Box::new(Live {
-            client: with_brief_retries(client),
+    pub fn cluster(client: Client, credential: AuthInfo) -> anyhow::Result<Self> {
+        // A busy API server is asked twice more, and soon.
+        let retries =
+            RetryPolicy::new(Duration::from_millis(50), Duration::from_millis(200), 2, false)?;
+        let send = move |request| {
+            let client = client.clone();
+            async move { client.send(request).await.map_err(BoxError::from) }
+        };
+        Ok(Self::Cluster(Box::new(Live {
+            client: Client::new(ServiceBuilder::new().retry(retries).service_fn(send), "default"),
             credential,
             audiences: OnceCell::new(),
-            for_pods: Semaphore::new(16),
-            for_tokens: Semaphore::new(32),
-            for_lists: Semaphore::new(2),
-        }))
+            turns: [
+                Turns::new(2.0, 32),
+                Turns::new(4.0, 32),
+                Turns::new(2.5, 32),
+                Turns::new(2.0, 2),
+            ],
+            hasher: RandomState::new(),
+        })))
     }
 
-    pub fn is_standalone(&self) -> bool {
-        matches!(self, Self::Standalone(_))
+    /// For one review in the namespace. Its first read waits for a turn, and keeps it.
+    pub fn reads(&self, purpose: Purpose, namespace: &str) -> Reads<'_> {
+        match self {
+            Self::Standalone(manifests) => Reads::Standalone(manifests),
+            Self::Cluster(live) => {
+                let turns = &live.turns[purpose as usize];
+                let queue = &turns.by_namespace[live.hasher.hash_one(namespace) as usize % QUEUES];
+                let deadline = Instant::now() + turns.patience;
+                Reads::Cluster(Turn { live, turns, queue, deadline, held: None, large: None })
+            }
+        }
     }
+}
 
+pub enum Reads<'l> {
+    Cluster(Turn<'l>),
+    Standalone(&'l Manifests),
+}
+
+pub struct Turn<'l> {
+    live: &'l Live,
+    turns: &'l Turns,
+    queue: &'l Semaphore,
+    deadline: Instant,
+    held: Option<[SemaphorePermit<'l>; 2]>,
+    large: Option<SemaphorePermit<'l>>,
+}
+
+impl Reads<'_> {
     /// An object's JSON, or `None` if there is no such object. `namespace` is empty where it has none.
-    pub async fn get(
-        &self,
+    pub async fn text(
+        &mut self,
         kind: Stored,
         namespace: &str,
         name: &str,
     ) -> anyhow::Result<Option<String>> {
-        let live = match self {
-            Self::Cluster(live) => live,
-            Self::Standalone(manifests) => {
-                return Ok(manifests.objects(kind, namespace).and_then(|it| it.get(name)).cloned());
-            }
-        };
         // Names come from the review and go into a URL. A CSI driver's may have capitals.
-        if !is_dns_subdomain(&name.to_ascii_lowercase())
-            || !(namespace.is_empty() || is_dns_subdomain(namespace))
-        {
-            return Ok(None);
-        }
-        let request = kind.collection(namespace).get(name, &GetParams::default())?;
-        let turns = match kind {
-            Stored::Namespace | Stored::Node | Stored::Exemption => &live.for_pods,
-            _ => &live.for_tokens,
-        };
-        match bounded(turns, Instant::now() + DEADLINE, live.client.request_text(request)).await? {
-            Err(kube::Error::Api(status)) if status.is_not_found() => Ok(None),
-            text => Ok(Some(text?)),
+        let can_exist = is_dns_subdomain(&name.to_ascii_lowercase())
+            && (namespace.is_empty() || is_dns_subdomain(namespace));
+        match self {
+            Self::Standalone(manifests) => Ok(manifests
+                .objects(kind, namespace)
+                .and_then(|objects| objects.get(name))
+                .cloned()),
+            Self::Cluster(_) if !can_exist => Ok(None),
+            Self::Cluster(turn) => {
+                let request = kind.collection(namespace).get(name, &GetParams::default())?;
+                match in_time(turn.deadline, turn.send(request)).await {
+                    Err(error) if refusal_code(&error) == Some(404) => Ok(None),
+                    text => text.map(Some),
+                }
+            }
         }
     }
 
-    pub async fn get_value(
-        &self,
+    /// Null if there is no such object.
+    pub async fn value(
+        &mut self,
         kind: Stored,
         namespace: &str,
         name: &str,
-    ) -> anyhow::Result<Option<Value>> {
-        let text = self.get(kind, namespace, name).await?;
-        Ok(text.map(|text| serde_json::from_str(&text)).transpose()?)
+    ) -> anyhow::Result<Value> {
+        Ok(serde_json::from_str(
+            self.text(kind, namespace, name).await?.as_deref().unwrap_or("null"),
+        )?)
     }
 
-    /// Visits the JSON of a namespace's pods, and returns how many there was no time for.
-    pub async fn each_pod(
-        &self,
-        namespace: &str,
-        mut visit: impl FnMut(&str),
-    ) -> anyhow::Result<usize> {
-        #[derive(Deserialize)]
-        struct Page<'a> {
-            metadata: kube::core::ListMeta,
-            #[serde(borrow)]
-            items: Vec<&'a RawValue>,
+    /// Works on what was read. A large object would hold up this thread's other connections.
+    pub fn work<T>(&self, work: impl FnOnce() -> T) -> T {
+        match self {
+            Self::Cluster(Turn { large: Some(_), .. }) => block_in_place(work),
+            _ => work(),
         }
+    }
 
-        let live = match self {
-            Self::Cluster(live) => live,
+    /// Visits a namespace's pods, and returns how many there was no time for.
+    pub async fn each_pod(
+        &mut self,
+        namespace: &str,
+        mut visit: impl FnMut(Workload),
+    ) -> anyhow::Result<usize> {
+        let mut visit = |json: &str| {
+            let read = Unreadable::read_text::<Pod>(json);
+            if let Ok(pod) = read.and_then(|pod| Workload::new(WorkloadKind::Pod, pod)) {
+                visit(Workload { is_stored: true, ..pod });
+            }
+        };
+        let turn = match self {
+            Self::Cluster(turn) => turn,
             Self::Standalone(manifests) => {
-                let pods = manifests.objects(Stored::Pod, namespace);
-                pods.into_iter().flat_map(HashMap::values).for_each(|pod| visit(pod));
+                let pods = manifests.objects(Stored::Pod, namespace).into_iter().flatten();
+                pods.for_each(|(_, json)| visit(json));
                 return Ok(0);
             }
         };
-        anyhow::ensure!(is_dns_subdomain(namespace), "{namespace:?} is not a namespace's name");
-        let deadline = Instant::now() + DEADLINE;
-        let mut params = ListParams::default().limit(PODS_A_PAGE);
-        let mut unlisted = None;
-        let _turn = timeout_at(deadline, live.for_lists.acquire()).await.ok().context(TOO_SLOW)?;
-        loop {
-            let page = live.page(Stored::Pod.collection(namespace).list(&params)?);
-            let page = timeout_at(deadline, page).await.ok().context(TOO_SLOW).flatten();
-            let text = match (page, unlisted) {
-                (Err(_), Some(unlisted)) => return Ok(unlisted),
-                (text, _) => text?,
-            };
-            // Judging a page can take seconds, which would hold up this thread's other connections.
-            let (metadata, skipped) = tokio::task::block_in_place(|| {
-                let Page { metadata, items } = serde_json::from_slice(&text)?;
-                let in_time = items.iter().take_while(|_| Instant::now() < deadline);
-                anyhow::Ok((
-                    metadata,
-                    items.len() - in_time.inspect(|pod| visit(pod.get())).count(),
-                ))
-            })?;
-            if skipped > 0 {
-                return Ok(skipped + usize::try_from(metadata.remaining_item_count.unwrap_or(0))?);
+        ensure!(is_dns_subdomain(namespace), "{namespace:?} is not a namespace's name");
+        let deadline = turn.deadline;
+        in_time(deadline, turn.take()).await?;
+        let mut pages =
+            Pages::new(&turn.live.client, Stored::Pod.collection(namespace), PODS_A_PAGE);
+        pages.most_bytes = MOST_BYTES;
+        let mut unjudged = 0;
+        while unjudged == 0 {
+            let is_first = pages.metadata.is_none();
+            match in_time(deadline, pages.next::<&RawValue>()).await {
+                Ok(None) => return Ok(0),
+                Ok(Some(pods)) => block_in_place(|| {
+                    let in_time = pods.iter().take_while(|_| Instant::now() < deadline);
+                    unjudged = pods.len() - in_time.inspect(|pod| visit(pod.get())).count();
+                }),
+                Err(error) if is_first => return Err(error),
+                Err(_) => break,
             }
-            let Some(token) = metadata.continue_.filter(|token| !token.is_empty()) else {
-                return Ok(0);
-            };
-            params = params.continue_token(&token);
-            unlisted = Some(metadata.remaining_item_count.unwrap_or(1).try_into()?);
         }
+        let unlisted = pages.metadata.and_then(|list| list.remaining_item_count).unwrap_or(0);
+        Ok((unjudged + usize::try_from(unlisted)?).max(1))
     }
 
-    /// Whether the user has a verb, cluster-wide, on a named resource of plimsoll's API group.
+    /// Whether the user has a verb, cluster-wide, on one object of plimsoll's API group, or on all.
     pub async fn may(
-        &self,
+        &mut self,
         user: &User<'_>,
         verb: &str,
         resource: &str,
-        name: &str,
+        name: Option<&str>,
     ) -> anyhow::Result<bool> {
-        let Self::Cluster(live) = self else {
+        let Self::Cluster(turn) = self else {
             // With no RBAC to ask, only the group that every cluster trusts can.
             return Ok(user.groups.has("system:masters"));
         };
-        let texts =
-            |list: &[crate::pod::Text]| list.iter().map(ToString::to_string).collect::<Vec<_>>();
-        let spec = SubjectAccessReviewSpec {
-            user: Some(user.name.to_string()),
-            uid: Some(user.uid.to_string()),
-            groups: Some(texts(&user.groups)),
-            extra: Some(
-                user.extra.0.iter().map(|(key, values)| (key.to_string(), texts(values))).collect(),
-            ),
+        let texts = |list: &[Text]| Value::from_iter(list.iter().map(|text| &**text));
+        let extra = user.extra.0.iter().map(|(key, values)| (&**key, texts(values)));
+        let spec = json!({
+            "user": *user.name, "uid": *user.uid, "groups": texts(&user.groups), "extra": Value::from_iter(extra),
             // No `namespace`: whoever owns one could bind the verb to themselves there.
-            resource_attributes: Some(ResourceAttributes {
-                verb: Some(verb.into()),
-                group: Some(GROUP.into()),
-                resource: Some(resource.into()),
-                name: Some(name.into()),
-                ..ResourceAttributes::default()
-            }),
-            ..SubjectAccessReviewSpec::default()
-        };
-        let answer =
-            live.ask(SubjectAccessReview { spec, ..SubjectAccessReview::default() }).await?;
-        Ok(answer.status.is_some_and(|status| status.allowed))
+            "resourceAttributes": {"verb": verb, "group": GROUP, "resource": resource, "name": name},
+        });
+        let asked = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
+        Ok(in_time(turn.deadline, turn.ask(asked, spec)).await?["allowed"] == true)
     }
 
     /// The audiences of a token that names none.
-    pub async fn api_audiences(&self) -> anyhow::Result<Vec<String>> {
-        let Self::Cluster(live) = self else {
-            return Ok(["", ".cluster.local"]
-                .map(|it| format!("https://kubernetes.default.svc{it}"))
-                .into());
+    pub async fn api_audiences(&mut self) -> anyhow::Result<Vec<String>> {
+        let Self::Cluster(turn) = self else {
+            let issuer = "https://kubernetes.default.svc";
+            return Ok(vec![issuer.to_owned(), format!("{issuer}.cluster.local")]);
         };
-        let discovered = live.audiences.get_or_try_init(|| live.discover_audiences());
+        let Turn { live, deadline, .. } = *turn;
         let discovered =
-            timeout_at(Instant::now() + DEADLINE, discovered).await.context(TOO_SLOW)?;
-        discovered.cloned().context("cannot discover the API server's audiences")
+            in_time(deadline, live.audiences.get_or_try_init(|| turn.discover_audiences()));
+        discovered.await.cloned().context("cannot discover the API server's audiences")
     }
 }
 
-impl Live {
-    async fn page(&self, request: hyper::Request<Vec<u8>>) -> anyhow::Result<Vec<u8>> {
-        let (body, mut page) = (self.client.request_stream(request).await?, Vec::new());
-        let read = std::pin::pin!(body).take(MOST_PAGE_BYTES).read_to_end(&mut page).await?;
-        anyhow::ensure!((read as u64) < MOST_PAGE_BYTES, "a page of pods is over 24 MiB");
-        Ok(page)
+impl Turn<'_> {
+    async fn take(&mut self) -> anyhow::Result<()> {
+        if self.held.is_none() {
+            self.held = Some([self.queue.acquire().await?, self.turns.shared.acquire().await?]);
+        }
+        Ok(())
     }
 
-    async fn ask<K>(&self, question: K) -> anyhow::Result<K>
-    where
-        K: kube::Resource<DynamicType = ()>
-            + Clone
-            + std::fmt::Debug
-            + serde::Serialize
-            + serde::de::DeserializeOwned,
-    {
-        let (api, params) = (Api::all(self.client.clone()), PostParams::default());
-        Ok(bounded(&self.for_pods, Instant::now() + DEADLINE, api.create(&params, &question))
-            .await??)
+    async fn send(&mut self, request: hyper::Request<Vec<u8>>) -> anyhow::Result<String> {
+        self.take().await?;
+        let mut body = std::pin::pin!(self.live.client.request_stream(request).await?);
+        let mut text = Vec::new();
+        if (&mut body).take(USUAL_BYTES).read_to_end(&mut text).await? as u64 == USUAL_BYTES {
+            if self.large.is_none() {
+                self.large = Some(self.turns.large.acquire().await?);
+            }
+            let rest = body.take(MOST_BYTES).read_to_end(&mut text).await?;
+            ensure!((rest as u64) < MOST_BYTES, "the object is over {} MiB", MOST_BYTES >> 20);
+        }
+        Ok(String::from_utf8(text)?)
+    }
+
+    /// Posts a review's `spec`, and gives its `status`.
+    async fn ask(&mut self, path: &str, spec: Value) -> anyhow::Result<Value> {
+        let question = serde_json::to_vec(&json!({"spec": spec}))?;
+        let answer = self
+            .send(kube::core::Request::new(path).create(&Default::default(), question)?)
+            .await?;
+        Ok(serde_json::from_str::<Value>(&answer)?["status"].take())
     }
 
     /// A review of our own token names them. Without a token, the issuer is their default.
-    async fn discover_audiences(&self) -> anyhow::Result<Vec<String>> {
-        let token = match (&self.credential.token, &self.credential.token_file) {
-            (_, Some(file)) => std::fs::read_to_string(file)?.trim().to_owned(),
+    async fn discover_audiences(&mut self) -> anyhow::Result<Vec<String>> {
+        let Live { client, credential, .. } = self.live;
+        let token = match (&credential.token, &credential.token_file) {
+            (_, Some(file)) => std::fs::read_to_string(file)?,
             (Some(token), None) => token.expose_secret().to_owned(),
             (None, None) => {
-                let discovery = get_json(&self.client, "/.well-known/openid-configuration").await?;
+                let discovery = get_json(client, "/.well-known/openid-configuration").await?;
                 return Ok(vec![
                     discovery["issuer"].as_str().context("it names no issuer")?.to_owned(),
                 ]);
             }
         };
-        let spec = TokenReviewSpec { token: token.into(), audiences: None };
-        let answer = self.ask(TokenReview { spec, ..TokenReview::default() }).await?;
-        answer.status.and_then(|status| status.audiences).context("the TokenReview names none")
+        let asked = "/apis/authentication.k8s.io/v1/tokenreviews";
+        let mut status = self.ask(asked, json!({"token": token.trim()})).await?;
+        serde_json::from_value(status["audiences"].take()).context("the TokenReview names none")
     }
 }
 
-const TOO_SLOW: &str = "the API server did not answer in time";
-
-async fn bounded<T>(
-    turns: &Semaphore,
+async fn in_time<T>(
     deadline: Instant,
-    read: impl Future<Output = T>,
+    read: impl Future<Output = anyhow::Result<T>>,
 ) -> anyhow::Result<T> {
-    let in_turn = async {
-        let _turn = turns.acquire().await;
-        read.await
-    };
-    timeout_at(deadline, in_turn).await.ok().context(TOO_SLOW)
+    timeout_at(deadline, read).await.ok().context("the API server did not answer in time")?
 }

@@ -1,17 +1,18 @@
-//! What plimsoll knows of a cluster, and what it writes back.
+//! What plimsoll reads of a cluster, and what it writes back.
 
 pub mod client;
-mod events;
 pub mod installation;
 pub mod inventory;
+pub mod kubeconfig;
 mod lookup;
+mod pages;
 pub mod published;
-mod status;
-mod status_writer;
+pub mod status;
+mod stored;
 mod table_writer;
 mod watch;
 
-pub use lookup::{Lookup, Manifests, Stored};
-pub use status_writer::StatusWriter;
+pub use lookup::{Lookup, Purpose, Reads, User};
+pub use stored::{Manifests, Stored};
 pub use table_writer::TableWriter;
 pub use watch::Watches;

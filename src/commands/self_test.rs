@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::exit::Exit;
 use super::output;
-use crate::cluster::client;
+use crate::cluster::{client, kubeconfig};
 
 /// A new namespace takes a moment to get its service account and its role bindings.
 const ATTEMPTS: u32 = 30;
@@ -32,7 +32,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let denial = runtime.block_on(async {
-        let client = client::configure(None, None)?.log_in()?;
+        let client = client::connect(kubeconfig::configure(None, None)?)?;
         // Untyped, since a typed Pod adds a megabyte to the image.
         let resource = ApiResource::erase::<Pod>(&());
         let pods = Api::namespaced_with(client, &namespace, &resource);

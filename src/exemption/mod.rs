@@ -20,6 +20,7 @@ pub use matching::fit::needing_pins;
 pub use matching::hint::{Cause, Hint};
 pub use matching::index::Exemptions;
 pub use matching::matcher::{Grant, Matcher, Ruling, distinct};
+pub use matching::reliance::Reliance;
 pub use pins::pinning::Pinning;
 pub use requester::Requester;
 pub use shadow::Shadow;

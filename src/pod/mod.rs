@@ -25,7 +25,7 @@ pub use placement::{OS_LABEL, Os, Platform, Topology};
 pub use scheduling::{Node, Taint};
 pub use template::{Pods, Template, child, descendant, dotted, keys, select};
 pub use volume::{OTHER_VOLUME_TYPES, Volume, VolumeFile};
-pub use workload::{Controller, Unreadable, Workload, WorkloadKind};
+pub use workload::{Unreadable, Workload, WorkloadKind};
 
 use scheduling::{Affinity, Toleration};
 

@@ -1,19 +1,18 @@
 //! Reads a review's body, within limits on its size, its time and the bytes in flight.
 
+use std::pin::pin;
 use std::time::Duration;
 
+use axum::body::{Body, Bytes, HttpBody};
 use axum::http::StatusCode;
 use http_body_util::{BodyExt, Limited};
-use hyper::body::{Body, Bytes, Incoming};
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::lanes::Lanes;
+use super::connections::Place;
+use super::lanes::{Lanes, MOST_BYTES, ORDINARY_BYTES};
 use super::room::Share;
+use crate::webhook;
 
-/// The API server takes objects of 3 MiB, but its own encoding can make a review ten times that.
-pub const MOST_BYTES: usize = 32 << 20;
-/// Up to here a body needs no room, so that no other can hold it up.
-pub const ORDINARY_BYTES: usize = 16 << 10;
 const READ_DEADLINE: Duration = Duration::from_secs(10);
 /// While others wait for room, each byte of a body buys time for the next at this rate,
 const BYTES_A_SECOND: f64 = (4 << 20) as f64;
@@ -31,7 +30,7 @@ pub enum Unread {
     #[error("the body came too slowly while others were waiting")]
     GaveWay,
     #[error("the body broke off: {0}")]
-    Broken(#[from] hyper::Error),
+    Broken(#[from] axum::Error),
 }
 
 impl Unread {
@@ -46,8 +45,8 @@ impl Unread {
 }
 
 /// A body of more than the ordinary size comes with its room, to be held for as long as it is.
-pub async fn read(mut body: Incoming, lanes: &Lanes) -> Result<(Bytes, Share), Unread> {
-    let read = timeout(READ_DEADLINE, collect(&mut body, lanes)).await;
+pub async fn read(mut body: Body, lanes: &Lanes, place: &Place) -> Result<(Bytes, Share), Unread> {
+    let read = timeout(READ_DEADLINE, collect(&mut body, lanes, place)).await;
     if let Ok(Err(Unread::TooLarge)) = read {
         // Most clients read no answer until they have sent everything.
         let mut body = Limited::new(body, 2 * MOST_BYTES);
@@ -57,7 +56,7 @@ pub async fn read(mut body: Incoming, lanes: &Lanes) -> Result<(Bytes, Share), U
     read.unwrap_or(Err(Unread::TooSlow))
 }
 
-async fn collect(body: &mut Incoming, lanes: &Lanes) -> Result<(Bytes, Share), Unread> {
+async fn collect(body: &mut Body, lanes: &Lanes, place: &Place) -> Result<(Bytes, Share), Unread> {
     let declared = body.size_hint().exact().map(|size| usize::try_from(size).unwrap_or(usize::MAX));
     let whole = declared.unwrap_or(MOST_BYTES);
     if whole > MOST_BYTES {
@@ -86,11 +85,19 @@ async fn collect(body: &mut Incoming, lanes: &Lanes) -> Result<(Bytes, Share), U
         if size > MOST_BYTES {
             return Err(Unread::TooLarge);
         } else if size > ORDINARY_BYTES {
+            if due.is_none()
+                && let Some(short) = webhook::abridged(&[&bytes, &chunk[..]].concat())
+            {
+                while body.frame().await.transpose()?.is_some() {}
+                return Ok((short.into(), share));
+            }
+            place.note_activity();
             let earned = Duration::from_secs_f64(chunk.len() as f64 / BYTES_A_SECOND);
             let (now, latest) = (Instant::now(), Instant::now() + LONGEST_PAUSE);
             // Being late may be this server's own fault, so it is not carried forward.
             due = Some(due.map_or(latest, |due| latest.min(now.max(due) + earned)));
-            if share.grow(size, whole).await {
+            let grown = place.wait_for(pin!(share.grow(size, whole)), || lanes.queue(&bytes)).await;
+            if grown.ok_or(Unread::GaveWay)? {
                 due = due.max(Some(Instant::now() + PAUSE_AFTER_WAITING));
             }
         } else if chunk.len() == whole {

@@ -1,11 +1,17 @@
 //! Limits a listener's connections. At a limit an old one gives way, so a new one never waits.
+//!
+//! A review that waits for this server keeps its connection. Those may take three quarters of the
+//! places, and past that the namespace with the most has one answered with a refusal.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::task::Poll;
 
-use futures::future::AbortHandle;
+use futures::channel::oneshot;
+use futures::future::{AbortHandle, Either, select};
 use hyper::body::Bytes;
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -30,6 +36,14 @@ struct Activity {
     was_answered: AtomicBool,
     unread: AtomicUsize,
     hang_up: AbortHandle,
+    /// The queue that its review waits in. Dropping the sender turns the review away.
+    wait: Mutex<Option<(usize, oneshot::Sender<()>)>>,
+}
+
+impl Activity {
+    fn queue(&self) -> Option<usize> {
+        self.wait.lock().as_ref().filter(|(_, wait)| !wait.is_canceled()).map(|(queue, _)| *queue)
+    }
 }
 
 /// One connection's place, which is free again when this is dropped.
@@ -51,8 +65,13 @@ impl Connections {
         self.make_room();
         let permit = self.places.clone().acquire_owned().await.ok();
         let id = self.clock.fetch_add(1, Relaxed);
-        let (was_answered, unread) = Default::default();
-        let activity = Arc::new(Activity { last: id.into(), was_answered, unread, hang_up });
+        let activity = Arc::new(Activity {
+            last: id.into(),
+            was_answered: false.into(),
+            unread: 0.into(),
+            hang_up,
+            wait: None.into(),
+        });
         self.open.lock().insert(id, activity.clone());
         Place { connections: self.clone(), id, activity, _permit: permit }
     }
@@ -65,11 +84,28 @@ impl Connections {
             return;
         }
         let is_new = |it: &Activity| !it.was_answered.load(Relaxed);
-        let is_flood = open.values().filter(|it| is_new(it)).count() > self.most / 4;
-        let candidates = open.iter().filter(|(_, it)| !is_flood || is_new(it));
+        let closable = open.iter().filter(|(_, it)| it.queue().is_none());
+        let is_flood = closable.clone().filter(|(_, it)| is_new(it)).count() > self.most / 4;
+        let candidates = closable.filter(|(_, it)| !is_flood || is_new(it));
         let quietest = candidates.min_by_key(|(_, it)| it.last.load(Relaxed)).map(|(id, _)| *id);
         if let Some(quietest) = quietest.and_then(|id| open.remove(&id)) {
             quietest.hang_up.abort();
+        }
+    }
+
+    fn limit_waiting(&self) {
+        let open = self.open.lock();
+        let waiting: Vec<_> = open.values().filter_map(|it| Some((it.queue()?, it))).collect();
+        if waiting.len() > self.most * 3 / 4 {
+            let mut lengths = HashMap::<usize, usize>::new();
+            waiting.iter().for_each(|(queue, _)| *lengths.entry(*queue).or_default() += 1);
+            let oldest_of_longest = waiting
+                .iter()
+                .max_by_key(|(queue, it)| (lengths[queue], Reverse(it.last.load(Relaxed))));
+            if let Some((_, activity)) = oldest_of_longest {
+                activity.last.store(self.clock.fetch_add(1, Relaxed), Relaxed);
+                activity.wait.lock().take();
+            }
         }
     }
 
@@ -89,8 +125,28 @@ impl Connections {
 }
 
 impl Place {
-    pub fn note_request(&self) {
+    pub fn note_activity(&self) {
         self.activity.last.store(self.connections.clock.fetch_add(1, Relaxed), Relaxed);
+    }
+
+    /// Keeps the connection while `work` waits. `None` if it was turned away.
+    pub async fn wait_for<T>(
+        &self,
+        mut work: impl Future<Output = T> + Unpin,
+        queue: impl FnOnce() -> usize,
+    ) -> Option<T> {
+        if let Poll::Ready(done) = futures::poll!(&mut work) {
+            return Some(done);
+        }
+        let (wait, turned_away) = oneshot::channel();
+        *self.activity.wait.lock() = Some((queue(), wait));
+        self.connections.limit_waiting();
+        let outcome = select(work, turned_away).await;
+        self.note_activity();
+        match outcome {
+            Either::Left((done, _)) => Some(done),
+            Either::Right(_) => None,
+        }
     }
 
     /// A large reply counts against the connection until it has been sent.
@@ -99,7 +155,7 @@ impl Place {
         if reply.len() <= SMALL_REPLY {
             return reply.into();
         }
-        self.note_request();
+        self.note_activity();
         self.activity.unread.fetch_add(reply.len(), Relaxed);
         self.connections.close_slow_readers();
         Bytes::from_owner(Unsent(reply, self.activity.clone()))
@@ -155,9 +211,23 @@ mod tests {
     fn a_newcomer_outlasts_connections_that_asked_once_and_fell_idle() {
         let (connections, places) = filled(8);
         places[..7].iter().for_each(|place| drop(place.reply(Vec::new())));
-        places[0].note_request();
+        places[0].note_activity();
         connections.make_room();
         assert_eq!(closed(&places), [1]);
+    }
+
+    #[test]
+    fn a_waiting_review_keeps_its_connection_and_only_the_longest_queue_is_cut() {
+        let (connections, places) = filled(8);
+        let wait = |at: usize| {
+            Box::pin(places[at].wait_for(std::future::pending::<()>(), move || at.min(1)))
+        };
+        let mut waits: Vec<_> = (0..7).map(wait).collect();
+        waits.iter_mut().for_each(|wait| assert_eq!(wait.now_or_never(), None));
+        let turned_away = (0..7).filter(|at| (&mut waits[*at]).now_or_never().is_some());
+        assert_eq!(Vec::from_iter(turned_away), [1]);
+        connections.make_room();
+        assert_eq!(closed(&places), [7]);
     }
 
     #[test]

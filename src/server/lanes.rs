@@ -14,9 +14,12 @@ use futures::{FutureExt, StreamExt};
 use memchr::memmem;
 use tokio::sync::Mutex;
 
-use super::body::{MOST_BYTES, ORDINARY_BYTES};
 use super::room::Room;
 
+/// The API server takes objects of 3 MiB, but its own encoding can make a review ten times that.
+pub const MOST_BYTES: usize = 32 << 20;
+/// Up to here a body needs no room, so that no other can hold it up.
+pub const ORDINARY_BYTES: usize = 16 << 10;
 /// The largest body of each lane, its room, and how many of its reviews may be under way. Several
 /// can be while they wait for the API server, but each keeps its parsed object meanwhile.
 const LANES: [(usize, usize, usize); 4] = [
@@ -81,7 +84,7 @@ impl Lanes {
     }
 
     /// A namespace has two, so that its plain reviews do not wait behind its intricate ones.
-    fn queue(&self, body: &[u8]) -> usize {
+    pub fn queue(&self, body: &[u8]) -> usize {
         (self.hasher.hash_one(namespace_text(body)) as usize % QUEUES)
             ^ usize::from(has_many_items(body))
     }

@@ -1,7 +1,6 @@
 //! The accept loop. Handshakes run in each connection's own task, so a silent client stalls nobody.
 
 use std::convert::Infallible;
-use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
@@ -44,11 +43,8 @@ pub async fn webhook(
     accept(listener, descriptors() / 2, |stream, place| {
         // rustls reads 4 KiB at a time, which would be three system calls for a usual review.
         let handshake = tls.accept(BufReader::with_capacity(BUFFER_BYTES, stream));
-        let (caller, watcher) = (Arc::new((shared.clone(), place)), drain.watcher());
-        let routes = service_fn(move |request| {
-            let caller = caller.clone();
-            async move { Ok(routes::webhook(&caller.0, &caller.1, request).await) }
-        });
+        let routes = TowerToHyperService::new(routes::webhook(shared.clone(), place));
+        let watcher = drain.watcher();
         async move { converse(timeout(HANDSHAKE_DEADLINE, handshake).await??, routes, watcher).await }
     })
     .await;
@@ -60,7 +56,7 @@ pub async fn admin(listener: TcpListener, routes: Router) {
     accept(listener, descriptors() / 4, |stream, place| {
         let routes = routes.clone();
         let routes = service_fn(move |request| {
-            place.note_request();
+            place.note_activity();
             routes.call(request)
         });
         converse(stream, routes, drain.watcher())

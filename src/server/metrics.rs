@@ -1,8 +1,8 @@
 //! Prometheus metrics. Every label has a bounded set of values: none comes from a review's text.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::{Hash, Hasher};
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -15,13 +15,12 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::{Metric, Registry};
 
-use crate::cluster::Watches;
+use super::log;
 use crate::config::TokenMode;
 use crate::patch::PatchKind;
 use crate::snapshot::{Kind, Snapshot};
-use crate::standard::{Mode, Release, Standard, Version};
-use crate::token;
-use crate::webhook::{Operation, Reply, Request, Resource};
+use crate::standard::{Level, Mode, Release, Standard, Version};
+use crate::webhook::{Facts, Operation, Reply, Request, Resource, TOKEN_RULES};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct Labels<const N: usize>([(&'static str, &'static str); N]);
@@ -40,17 +39,18 @@ impl<const N: usize> EncodeLabelSet for Labels<N> {
 }
 
 type Counters<const N: usize> = Family<Labels<N>, Counter>;
-type Gauges = Family<[(&'static str, String); 1], Gauge<f64, AtomicU64>>;
+type Gauges<const N: usize> = Family<[(&'static str, String); N], Gauge<f64, AtomicU64>>;
 
 const SECONDS: [f64; 12] =
     [0.000_05, 0.000_1, 0.000_25, 0.000_5, 0.001, 0.002_5, 0.01, 0.05, 0.25, 1.0, 2.5, 5.0];
 
-const ERRORS: [&str; 13] = [
+const ERRORS: [&str; 14] = [
     "not_a_review",
     "body_too_large",
     "body_too_slow",
     "body_broken",
     "not_ready",
+    "too_many_waiting",
     "unreadable_object",
     "namespace_lookup",
     "invalid_labels",
@@ -143,7 +143,7 @@ impl Metrics {
         let [operation, resource, subresource] =
             [("request_operation", "create"), ("resource", "pod"), ("subresource", "")];
         drop(self.static_exemptions.get_or_create(&Labels([operation, resource, subresource])));
-        for level in ["baseline", "restricted"] {
+        for level in Level::ALL.into_iter().skip(1).map(Level::name) {
             let (level, version) = (("policy_level", level), ("policy_version", "latest"));
             let (decision, mode) = (("decision", "deny"), ("mode", "enforce"));
             drop(self.evaluations.get_or_create(&Labels([
@@ -162,7 +162,7 @@ impl Metrics {
         for kind in PatchKind::ALL {
             drop(self.patches.get_or_create(&Labels([("patch", kind.name())])));
         }
-        for rule in token::RULES.into_iter().chain(["ok", "undecided"]) {
+        for rule in TOKEN_RULES.into_iter().chain(["ok", "undecided"]) {
             drop(self.token_requests.get_or_create(&Labels([mode_label(tokens), ("rule", rule)])));
         }
     }
@@ -253,83 +253,89 @@ impl Metrics {
     /// The counters, and gauges read from the present state, as OpenMetrics text.
     pub fn page(
         &self,
-        snapshot: &Snapshot,
-        watches: Option<&Watches>,
+        facts: &Facts,
         certificate_expiry: Option<Timestamp>,
         is_ready: bool,
-        dropped_log_lines: usize,
     ) -> Result<String, std::fmt::Error> {
-        let mut state = Registry::with_prefix("plimsoll");
-        let set = |gauges: &Gauges, key, label: &str, value: f64| {
-            gauges.get_or_create(&[(key, label.to_owned())]).set(value);
-        };
-        let build = add(&mut state, "build_info", "The running version", Gauges::default());
-        set(&build, "version", env!("CARGO_PKG_VERSION"), 1.0);
-        let help = "1 while /readyz says ok";
-        add(&mut state, "ready", help, <Gauge>::default()).set(is_ready.into());
+        let state = &mut Registry::with_prefix("plimsoll");
+        let version = [("version", env!("CARGO_PKG_VERSION"))];
+        set(&add(state, "build_info", "The running version", Gauges::default()), version, 1.0);
+        add(state, "ready", "1 while /readyz says ok", <Gauge>::default()).set(is_ready.into());
         let help = "By how many minor versions the cluster is newer than plimsoll knows";
-        add(&mut state, "cluster_versions_ahead", help, <Gauge>::default())
-            .set((snapshot.release().0 - Release::NEWEST.0).max(0));
+        add(state, "cluster_versions_ahead", help, <Gauge>::default())
+            .set((facts.snapshot.release().0 - Release::NEWEST.0).max(0));
         let help = "Log lines dropped, as standard error was not read fast enough";
-        add(&mut state, "log_lines_dropped", help, <Counter>::default())
-            .inc_by(dropped_log_lines as u64);
+        add(state, "log_lines_dropped", help, <Counter>::default())
+            .inc_by(log::dropped_lines() as u64);
         if let Some(expiry) = certificate_expiry {
             let help = "When the serving certificate expires";
-            add(&mut state, "certificate_expiry_timestamp_seconds", help, <Gauge>::default())
+            add(state, "certificate_expiry_timestamp_seconds", help, <Gauge>::default())
                 .set(expiry.as_second());
         }
         let help = "Time since a watch was last healthy; 0 while it is";
-        let ages = add(&mut state, "snapshot_age_seconds", help, Gauges::default());
-        for (watches, kind) in watches.iter().flat_map(|it| Kind::ALL.map(|kind| (it, kind))) {
-            set(&ages, "resource", kind.names().2, watches.age(kind).as_secs_f64());
-        }
-
-        let (exemptions, now) = (snapshot.exemptions(), Timestamp::now());
-        let expired = exemptions.iter().filter(|it| it.is_expired(now)).count();
-        let states = add(&mut state, "exemptions", "Exemptions, by state", Gauges::default());
-        set(&states, "state", "active", (exemptions.iter().count() - expired) as f64);
-        set(&states, "state", "expired", expired as f64);
-        set(&states, "state", "invalid", snapshot.unreadable_exemptions() as f64);
-        let help = "When an exemption expires";
-        let expiries =
-            add(&mut state, "exemption_expiry_timestamp_seconds", help, Gauges::default());
-        let help = "Admitted pod requests that an exemption excused something in";
-        let uses = add(
-            &mut state,
-            "exemption_uses",
-            help,
-            Family::<[(&str, String); 1], Counter>::default(),
-        );
-        let help = "1 for each exemption, with its danger";
-        let info = add(
-            &mut state,
-            "exemption_info",
-            help,
-            Family::<[(&str, String); 2], Gauge>::default(),
-        );
-        let mut counted = self.uses.lock();
-        let mut current = HashMap::new();
-        for exemption in exemptions.iter() {
-            // A manifest, unlike the API server, can give a name that would break the page.
-            let label = exemption.name.replace(['"', '\\', '\n'], "_");
-            if let Some(expires) = exemption.spec.expires {
-                set(&expiries, "exemption", &label, expires.as_second() as f64);
+        let ages = add(state, "snapshot_age_seconds", help, Gauges::default());
+        if let Some(watches) = &facts.watches {
+            for kind in Kind::ALL {
+                set(&ages, [("resource", kind.names().2)], watches.age(kind).as_secs_f64());
             }
-            info.get_or_create(&[
-                ("exemption", label.clone()),
-                ("danger", exemption.danger().to_string()),
-            ])
-            .set(1);
-            current.extend(counted.remove_entry(&exemption.name));
-            uses.get_or_create(&[("exemption", label)])
-                .inc_by(current.get(&exemption.name).copied().unwrap_or(0));
+            let failed = watches.failed_live_reads.swap(0, Ordering::Relaxed);
+            self.errors.get_or_create(&Labels([("reason", "live_read")])).inc_by(failed);
         }
-        *counted = current;
-        drop(counted);
+        self.add_exemptions(state, facts);
 
         let mut page = String::new();
         encode_registry(&mut page, &self.registry)?;
-        encode_registry(&mut page, &state)?;
+        encode_registry(&mut page, state)?;
         encode_eof(&mut page).map(|()| page)
     }
+
+    fn add_exemptions(&self, state: &mut Registry, facts: &Facts) {
+        let exemptions = facts.snapshot.exemptions();
+        let now = Timestamp::now();
+        let expired = exemptions.iter().filter(|it| it.is_expired(now)).count();
+        let states = add(state, "exemptions", "Exemptions, by state", Gauges::default());
+        set(&states, [("state", "active")], (exemptions.iter().count() - expired) as f64);
+        set(&states, [("state", "expired")], expired as f64);
+        set(&states, [("state", "invalid")], facts.snapshot.unreadable_exemptions() as f64);
+        let help = "When an exemption expires, or did";
+        let expiries = add(state, "exemption_expiry_timestamp_seconds", help, Gauges::default());
+        let help = "When an exemption was last used, if it ever was";
+        let last_uses =
+            add(state, "exemption_last_used_timestamp_seconds", help, Gauges::default());
+        let help = "Admitted pod requests that an exemption excused something in";
+        let uses =
+            add(state, "exemption_uses", help, Family::<[(&str, String); 1], Counter>::default());
+        let help = "1 for each exemption, with its danger";
+        let dangers = add(state, "exemption_info", help, Family::<_, Gauge>::default());
+        let help = "1 for each exemption, with its owner, and whether `plimsoll grant` wrote it";
+        let owners = add(state, "exemption_owner_info", help, Family::<_, Gauge>::default());
+
+        let names = HashSet::<&str>::from_iter(exemptions.iter().map(|it| &*it.name));
+        self.uses.lock().retain(|name, _| names.contains(&**name));
+        for exemption in exemptions.iter() {
+            let name = ("exemption", &*exemption.name);
+            if let Some(expires) = exemption.spec.expires {
+                set(&expiries, [name], expires.as_second() as f64);
+            }
+            if let Some(last) =
+                facts.watches.as_ref().and_then(|it| it.conditions.last_used(name.1))
+            {
+                set(&last_uses, [name], last.as_second() as f64);
+            }
+            let count = self.uses.lock().get(name.1).copied().unwrap_or(0);
+            uses.get_or_create(&owned([name])).inc_by(count);
+            dangers.get_or_create(&owned([name, ("danger", exemption.danger().name())])).set(1);
+            let is_grant = exemption.is_personal() && exemption.name.starts_with("debug.");
+            let grant = ("grant", if is_grant { "true" } else { "false" });
+            owners.get_or_create(&owned([name, ("owner", &exemption.spec.owner), grant])).set(1);
+        }
+    }
+}
+
+fn set<const N: usize>(gauges: &Gauges<N>, labels: [(&'static str, &str); N], value: f64) {
+    gauges.get_or_create(&owned(labels)).set(value);
+}
+
+fn owned<const N: usize>(labels: [(&'static str, &str); N]) -> [(&'static str, String); N] {
+    labels.map(|(key, value)| (key, value.to_owned()))
 }

@@ -1,9 +1,8 @@
 //! The webhook's two listeners, from start to drain.
 
+mod app;
 mod body;
 mod connections;
-mod entering;
-mod exemption;
 mod lanes;
 mod listener;
 pub mod log;
@@ -11,97 +10,25 @@ mod metrics;
 pub mod review;
 mod room;
 mod routes;
-mod stale;
 mod tasks;
 pub mod tls;
-mod token;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use hyper_util::server::graceful::GracefulShutdown;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{Signal, SignalKind, signal};
-use tokio::sync::oneshot;
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 use tracing::{info, warn};
 
-use crate::cluster::{Lookup, StatusWriter, TableWriter, Watches};
-use crate::snapshot::Snapshot;
-use metrics::Metrics;
+pub use app::App;
 pub use tasks::Tasks;
-use tls::Identity;
 
-const FLUSH_EVERY: Duration = Duration::from_secs(2);
 /// With the shutdown delay, these fit a pod's default grace period of 30 s.
 const DRAIN_DEADLINE: Duration = Duration::from_secs(10);
 const LAST_FLUSH_DEADLINE: Duration = Duration::from_secs(10);
-
-/// What every request can reach.
-pub struct App {
-    pub snapshot: Arc<Snapshot>,
-    lookup: Lookup,
-    cluster: Option<Cluster>,
-    identity: Arc<Identity>,
-    /// Callers have shown a certificate, so replies may name pods.
-    pub trusts_callers: bool,
-    metrics: Metrics,
-    is_stopping: AtomicBool,
-}
-
-struct Cluster {
-    client: kube::Client,
-    watches: Arc<Watches>,
-    usage: Arc<StatusWriter>,
-}
-
-impl App {
-    pub fn new(snapshot: Snapshot, lookup: Lookup, identity: Arc<Identity>) -> Self {
-        Self {
-            metrics: Metrics::new(snapshot.config().tokens.mode),
-            snapshot: Arc::new(snapshot),
-            lookup,
-            cluster: None,
-            identity,
-            trusts_callers: false,
-            is_stopping: AtomicBool::new(false),
-        }
-    }
-
-    /// Returns the watches that fill the snapshot, which are yet to be run.
-    pub fn follow(&mut self, client: kube::Client, stale_after: Duration) -> Arc<Watches> {
-        let (snapshot, usage) = (self.snapshot.clone(), Arc::new(StatusWriter::default()));
-        let watches = Arc::new(Watches::new(client.clone(), snapshot, usage.clone(), stale_after));
-        self.cluster = Some(Cluster { client, watches: watches.clone(), usage });
-        watches
-    }
-
-    /// Until the first sync, a verdict could miss an exemption.
-    fn waiting_for(&self) -> Option<&'static str> {
-        self.cluster.as_ref()?.watches.waiting_for()
-    }
-
-    fn is_stopping(&self) -> bool {
-        self.is_stopping.load(Ordering::Relaxed)
-    }
-
-    /// Writes status until told to stop, and then until every use is written.
-    async fn write_status(&self, mut stop: oneshot::Receiver<()>) {
-        let Some(Cluster { client, usage, .. }) = &self.cluster else {
-            return stop.await.unwrap_or_default();
-        };
-        while timeout(FLUSH_EVERY, &mut stop).await.is_err() {
-            if self.waiting_for().is_none() {
-                usage.flush(client, &self.snapshot).await;
-            }
-        }
-        while usage.has_unwritten() {
-            usage.flush(client, &self.snapshot).await;
-            sleep(Duration::from_millis(100)).await;
-        }
-    }
-}
 
 pub struct Server {
     pub app: Arc<App>,
@@ -141,21 +68,6 @@ impl Server {
         let Self { app, https, admin, tls, shutdown_delay, mut tasks } = self;
         let shared = routes::Shared { app: app.clone(), lanes: Arc::new(lanes::Lanes::start()?) };
         tasks.spawn("serves probes", listener::admin(admin, routes::admin(shared.clone())));
-        let ((stop_writing, stop), (writing, written)) =
-            (oneshot::channel(), oneshot::channel::<()>());
-        let writer = app.clone();
-        tasks.spawn("writes the status of exemptions", async move {
-            writer.write_status(stop).await;
-            drop(writing);
-        });
-        if let Some(Cluster { client, watches, .. }) = &app.cluster {
-            let (table, watches) =
-                (TableWriter::new(client.clone(), app.snapshot.clone()), watches.clone());
-            tasks.spawn(
-                "writes the standby table",
-                table.run(move || watches.waiting_for().is_none()),
-            );
-        }
 
         let (connections, mut outcome) = (GracefulShutdown::new(), Ok(()));
         let until_stopped = async {
@@ -180,8 +92,9 @@ impl Server {
         if timeout(DRAIN_DEADLINE, connections.shutdown()).await.is_err() {
             warn!("some connections did not finish in time");
         }
-        drop(stop_writing);
-        if timeout(LAST_FLUSH_DEADLINE, written).await.is_err() {
+        if let Some(usage) = &app.usage
+            && timeout(LAST_FLUSH_DEADLINE, usage.finish()).await.is_err()
+        {
             warn!("some uses of exemptions could not be written");
         }
         outcome
@@ -191,12 +104,14 @@ impl Server {
 #[tokio::test]
 async fn a_task_that_returns_or_panics_stops_the_server() {
     for panics in [false, true] {
-        let snapshot = Snapshot::new(Arc::default(), crate::standard::Release::NEWEST);
-        let (identity, mut tasks) = (Identity::new(), Tasks::default());
+        let lookup = crate::cluster::Lookup::Standalone(<_>::default());
+        let snapshot =
+            crate::snapshot::Snapshot::new(Arc::default(), crate::standard::Release::NEWEST);
+        let (identity, mut tasks) = (tls::Identity::new(), Tasks::default());
         tasks.spawn("matters", async move { assert!(!panics) });
         let server = Server {
-            tls: crate::server::tls::server_config(identity.clone(), None).unwrap(),
-            app: Arc::new(App::new(snapshot, Lookup::Standalone(<_>::default()), identity)),
+            tls: tls::server_config(identity.clone(), None).unwrap(),
+            app: Arc::new(App::new(snapshot, lookup, identity)),
             https: TcpListener::bind("127.0.0.1:0").await.unwrap(),
             admin: TcpListener::bind("127.0.0.1:0").await.unwrap(),
             shutdown_delay: Duration::ZERO,

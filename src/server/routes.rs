@@ -1,22 +1,26 @@
 //! The HTTP routes of both listeners.
 
 use std::fmt::Display;
+use std::pin::pin;
 use std::sync::Arc;
 
 use axum::Router;
+use axum::body::{Body, Bytes};
 use axum::extract::State;
-use axum::http::header::{ALLOW, CONNECTION, CONTENT_TYPE};
-use axum::http::{HeaderValue, Method, Request, StatusCode};
+use axum::http::header::{CONNECTION, CONTENT_TYPE};
+use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
-use hyper::body::Incoming;
+use axum::routing::{get, post};
 use tracing::debug;
 
+use super::app::App;
+use super::body;
 use super::connections::Place;
 use super::lanes::{self, Lanes};
 use super::review::{Route, Unanswered, answer};
-use super::{App, body, log};
-use crate::webhook::shortened;
+use super::room::Share;
+use crate::standard::shortened;
+use crate::webhook;
 
 #[derive(Clone)]
 pub struct Shared {
@@ -32,72 +36,82 @@ pub fn admin(shared: Shared) -> Router {
         .with_state(shared)
 }
 
-/// Routed by hand: a `Router` costs more than judging a pod does.
-pub async fn webhook(shared: &Shared, place: &Place, request: Request<Incoming>) -> Response {
-    let route = match request.uri().path() {
-        "/validate" => Route::Validate,
-        "/mutate" => Route::Mutate,
-        "/mutate/mark" => Route::Mark,
-        _ => {
-            return (StatusCode::NOT_FOUND, "post reviews to /validate or /mutate\n")
-                .into_response();
-        }
+/// For the connection that has this place.
+pub fn webhook(shared: Shared, place: Place) -> Router {
+    let to = |route| {
+        post(move |State(caller): State<Arc<(Shared, Place)>>, body: Body| async move {
+            let (shared, place) = &*caller;
+            let mut response = respond(shared, place, route, body).await;
+            if shared.app.is_stopping() {
+                // Sends the API server to another replica while this one still answers.
+                response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+            }
+            response
+        })
     };
-    if request.method() != Method::POST {
-        return (StatusCode::METHOD_NOT_ALLOWED, [(ALLOW, "POST")], "post a review\n")
-            .into_response();
-    }
-    place.note_request();
-    let mut response = respond(shared, place, route, request.into_body()).await;
-    if shared.app.is_stopping() {
-        // Sends the API server to another replica while this one still answers.
-        response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
-    }
-    response
+    Router::new()
+        .route("/validate", to(Route::Validate))
+        .route("/mutate", to(Route::Mutate))
+        .route("/mutate/mark", to(Route::Mark))
+        .fallback(async || (StatusCode::NOT_FOUND, "post reviews to /validate or /mutate\n"))
+        .with_state(Arc::new((shared, place)))
 }
 
-async fn respond(shared: &Shared, place: &Place, route: Route, body: Incoming) -> Response {
-    let Shared { app, lanes } = shared;
+async fn respond(shared: &Shared, place: &Place, route: Route, body: Body) -> Response {
     let refuse = |(status, reason), why: &dyn Display| {
-        app.metrics.error(reason);
+        shared.app.metrics.error(reason);
         debug!(reason, "refused a request");
         (status, format!("{}\n", shortened(&why.to_string(), 512))).into_response()
     };
-    let (bytes, share) = match body::read(body, lanes).await {
-        Ok(read) => read,
+    place.note_activity();
+    let answered = match body::read(body, &shared.lanes, place).await {
+        Ok((bytes, share)) => in_turn(shared, place, route, bytes, share).await,
         Err(error) => return refuse(error.kind(), &error),
     };
-    let answered = if lanes::is_ordinary(&bytes) {
-        answer(app, route, &bytes).await
-    } else {
-        let (app, body) = (app.clone(), bytes.clone());
-        let work = async move {
-            let _share = share;
-            answer(&app, route, &body).await
-        };
-        match lanes.run(&bytes, Box::pin(work)).await {
-            Some(answered) => answered,
-            None => return StatusCode::INTERNAL_SERVER_ERROR.into_response(),
-        }
-    };
-    match answered {
+    let error = match answered {
         Ok(json) => {
             let mut response = Response::new(place.reply(json).into());
-            response
-                .headers_mut()
-                .insert(CONTENT_TYPE, const { HeaderValue::from_static("application/json") });
-            response
+            let json = const { HeaderValue::from_static("application/json") };
+            response.headers_mut().insert(CONTENT_TYPE, json);
+            return response;
         }
-        Err(error @ Unanswered::NotAReview(_)) => {
-            refuse((StatusCode::BAD_REQUEST, "not_a_review"), &error)
-        }
-        Err(error @ Unanswered::NotReady(_)) => {
-            refuse((StatusCode::SERVICE_UNAVAILABLE, "not_ready"), &error)
-        }
-        Err(error @ Unanswered::Encoding(_)) => {
-            refuse((StatusCode::INTERNAL_SERVER_ERROR, "encoding"), &error)
-        }
+        Err(error) => error,
+    };
+    let kind = match error {
+        Unanswered::NotAReview(_) => (StatusCode::BAD_REQUEST, "not_a_review"),
+        Unanswered::NotReady(_) => (StatusCode::SERVICE_UNAVAILABLE, "not_ready"),
+        Unanswered::TurnedAway => (StatusCode::SERVICE_UNAVAILABLE, "too_many_waiting"),
+        Unanswered::Encoding(_) => (StatusCode::INTERNAL_SERVER_ERROR, "encoding"),
+        Unanswered::Panicked => return StatusCode::INTERNAL_SERVER_ERROR.into_response(),
+    };
+    refuse(kind, &error)
+}
+
+/// An ordinary review is answered on this thread, and a costly one in its lane.
+async fn in_turn(
+    Shared { app, lanes }: &Shared,
+    place: &Place,
+    route: Route,
+    bytes: Bytes,
+    share: Share,
+) -> Result<Vec<u8>, Unanswered> {
+    let bytes = webhook::abridged(&bytes).map_or(bytes, Bytes::from);
+    let queue = || lanes.queue(&bytes);
+    if lanes::is_ordinary(&bytes) {
+        let answered = place.wait_for(pin!(answer(app, route, &bytes)), queue).await;
+        return answered.unwrap_or_else(|| {
+            let denial = webhook::turned_away(&bytes).ok_or(Unanswered::TurnedAway)?;
+            app.metrics.error("too_many_waiting");
+            Ok(denial)
+        });
     }
+    let (app, body) = (app.clone(), bytes.clone());
+    let work = Box::pin(async move {
+        let _share = share;
+        answer(&app, route, &body).await
+    });
+    let answered = place.wait_for(pin!(lanes.run(&bytes, work)), queue).await;
+    answered.ok_or(Unanswered::TurnedAway)?.ok_or(Unanswered::Panicked)?
 }
 
 fn readiness(app: &App) -> (StatusCode, String) {
@@ -113,9 +127,7 @@ fn readiness(app: &App) -> (StatusCode, String) {
 async fn metrics(State(Shared { app, lanes }): State<Shared>) -> Response {
     const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
     let page = async move {
-        let watches = app.cluster.as_ref().map(|cluster| &*cluster.watches);
-        let (expiry, is_ready) = (app.identity.expires(), readiness(&app).0.is_success());
-        app.metrics.page(&app.snapshot, watches, expiry, is_ready, log::dropped_lines())
+        app.metrics.page(&app.facts, app.identity.expires(), readiness(&app).0.is_success())
     };
     match lanes.run(&[], page).await {
         Some(Ok(page)) => ([(CONTENT_TYPE, OPEN_METRICS)], page).into_response(),

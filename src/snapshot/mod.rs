@@ -4,7 +4,7 @@ mod installation;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::atomic::{AtomicI64, AtomicU64, Ordering};
 
 use arc_swap::ArcSwapOption;
 use parking_lot::{Mutex, RwLock};
@@ -68,6 +68,7 @@ view! {
 pub struct Snapshot {
     config: Arc<Config>,
     release: AtomicI64,
+    revision: AtomicU64,
     installation: RwLock<Installation>,
     namespaces: RwLock<HashMap<String, Arc<Namespace>>>,
     nodes: RwLock<HashMap<String, Option<Os>>>,
@@ -87,6 +88,7 @@ impl Snapshot {
         Self {
             config,
             release: AtomicI64::new(release.0),
+            revision: AtomicU64::new(0),
             installation: RwLock::default(),
             namespaces: RwLock::default(),
             nodes: RwLock::default(),
@@ -125,6 +127,15 @@ impl Snapshot {
 
     pub fn set_release(&self, release: Release) {
         self.release.store(release.0, Ordering::Relaxed);
+    }
+
+    /// Changes when a watch brings other exemptions, or other labels of a namespace.
+    pub fn revision(&self) -> u64 {
+        self.revision.load(Ordering::Acquire)
+    }
+
+    fn revise(&self) {
+        self.revision.fetch_add(1, Ordering::Release);
     }
 
     pub fn installation(&self) -> Installation {
@@ -189,7 +200,10 @@ impl Snapshot {
         match kind {
             Kind::Namespace => {
                 let namespace = Arc::new(self.read_namespace(object)?);
-                self.namespaces.write().insert(name, namespace);
+                let old = self.namespaces.write().insert(name, namespace.clone());
+                if old.is_none_or(|old| old.labels != namespace.labels) {
+                    self.revise();
+                }
             }
             Kind::Node => {
                 let Labelled { metadata, spec, .. } = Unreadable::read(object)?;
@@ -216,6 +230,7 @@ impl Snapshot {
                 let mut exemptions = self.exemptions.write();
                 exemptions.insert(name, read.as_ref().ok().cloned());
                 self.index.store(None);
+                self.revise();
                 read?;
             }
         }
@@ -225,7 +240,10 @@ impl Snapshot {
     /// Forgets the objects of a kind that `keep` rejects.
     pub fn retain(&self, kind: Kind, keep: impl Fn(&str) -> bool) {
         match kind {
-            Kind::Namespace => self.namespaces.write().retain(|name, _| keep(name)),
+            Kind::Namespace => {
+                self.namespaces.write().retain(|name, _| keep(name));
+                self.revise();
+            }
             Kind::RuntimeClass => self.runtime_classes.write().retain(|name, _| keep(name)),
             Kind::Node => {
                 self.nodes.write().retain(|name, _| keep(name));
@@ -235,6 +253,7 @@ impl Snapshot {
                 let mut exemptions = self.exemptions.write();
                 if exemptions.extract_if(|name, _| !keep(name)).count() > 0 {
                     self.index.store(None);
+                    self.revise();
                 }
             }
         }

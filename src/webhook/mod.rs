@@ -1,23 +1,23 @@
-//! From a review to its reply. Nothing here waits: what a decision needs is fetched before it.
+//! Every decision on a review, with one module for each resource.
 
-pub mod custom_workloads;
-pub mod entering;
-pub mod exemptions;
-pub mod existing_pods;
-mod granting;
-mod lowering;
+mod entering;
+mod exemptions;
+mod facts;
 mod modes;
-pub mod namespaces;
-pub mod pods;
+mod namespaces;
+mod pods;
 mod record;
 mod reply;
 mod request;
-pub mod tokens;
+mod review;
+mod tokens;
 mod warnings;
-pub mod withdrawal;
-pub mod workloads;
+mod workloads;
 
-pub use granting::Granting;
-pub use reply::{Reply, Use};
-pub use request::{NotAReview, Operation, Request, Resource, User};
-pub use warnings::shortened;
+pub use entering::{abridged, turned_away};
+pub use exemptions::Granting;
+pub use facts::Facts;
+pub use reply::Reply;
+pub use request::{NotAReview, Operation, Request, Resource, Route};
+pub use review::review;
+pub use tokens::RULES as TOKEN_RULES;

@@ -1,5 +1,7 @@
 //! The answer to a review, and what is to be counted of it.
 
+use std::ops::ControlFlow::{self, Break, Continue};
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use json_patch::jsonptr::PointerBuf;
@@ -7,10 +9,11 @@ use json_patch::{AddOperation, PatchOperation};
 use serde::Serialize;
 
 use super::request::{Operation, Request, Resource};
-use super::warnings::{Warnings, shortened};
+use super::warnings::Warnings;
+use crate::cluster::status::Use;
 use crate::patch::PatchKind;
 use crate::pod::Unreadable;
-use crate::standard::{GoQuoted, LabelError, Mode, Standard};
+use crate::standard::{GoQuoted, LabelError, Mode, Standard, shortened};
 
 /// Goes in a new pod's `metadata.selfLink`, which is never stored. With standby on, the chart sends a
 /// marked pod to the webhook that fails closed, and any other to the standby policy. A client can
@@ -19,6 +22,13 @@ const MARK: &str = "plimsoll.dev/marked";
 
 /// In bytes. The built-in's words list every offending name and value, however many.
 pub(super) const LONGEST_MESSAGE: usize = 512 << 10;
+
+/// A step of a review, which may end it early with its reply.
+pub type Step<T = Reply> = ControlFlow<Reply, T>;
+
+pub fn readable<T>(which: &str, read: Result<T, Unreadable>) -> Step<T> {
+    read.map_or_else(|error| Break(Reply::unreadable(which, &error)), Continue)
+}
 
 #[derive(Debug, Default)]
 pub struct Reply {
@@ -45,16 +55,6 @@ pub struct Outcome {
     pub is_lowering: bool,
     /// The token rule that was broken, or `ok`.
     pub token_rule: Option<&'static str>,
-}
-
-/// An admitted pod request that would have been refused without the exemption.
-#[derive(Debug)]
-pub struct Use {
-    pub exemption: String,
-    pub exemption_uid: String,
-    pub namespace: String,
-    pub kind: String,
-    pub name: String,
 }
 
 #[derive(Debug, Serialize)]

@@ -6,8 +6,9 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use crate::cluster::User;
 use crate::exemption::{self, Requester};
-use crate::pod::{List, Map, Pod, Text, Unreadable, Workload, WorkloadKind, bounded, view};
+use crate::pod::{Pod, Text, Unreadable, Workload, WorkloadKind, bounded, view};
 
 /// No Kubernetes object comes near this.
 const MAX_NESTING: usize = 1000;
@@ -15,6 +16,20 @@ const MAX_NESTING: usize = 1000;
 #[derive(Debug, thiserror::Error)]
 #[error("not an AdmissionReview: {0}")]
 pub struct NotAReview(String);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Route {
+    Validate,
+    Mutate,
+    /// As `Mutate`, and marks a new pod for the standby policy.
+    Mark,
+}
+
+impl Route {
+    pub fn name(self) -> &'static str {
+        if self == Self::Validate { "validate" } else { "mutate" }
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
@@ -53,13 +68,6 @@ impl Resource {
 }
 
 view! {
-    pub struct User<'a> {
-        "username" => name: Text<'a>,
-        "uid" => uid: Text<'a>,
-        "groups" => groups: List<Text<'a>>,
-        "extra" => extra: Map<'a, List<Text<'a>>>,
-    }
-
     pub struct Type<'a> {
         "group" => group: Text<'a>,
         "kind" => kind: Text<'a>,
@@ -177,6 +185,11 @@ impl<'a> Request<'a> {
             old_object: request.old_object.map(wrap).unwrap_or_default(),
             body,
         })
+    }
+
+    /// The request again, with the objects that were taken from it.
+    pub fn afresh(&self) -> Result<Self, NotAReview> {
+        Self::parse(self.body.as_bytes())
     }
 
     /// Whether the pod came with an `fsGroup`. The API server lists the fields that its client sent

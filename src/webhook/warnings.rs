@@ -8,7 +8,7 @@ use std::fmt::Display;
 use crate::checks::Finding;
 use crate::patch::{Patch, PatchKind};
 use crate::pod::{Os, Pod};
-pub use crate::standard::shortened;
+use crate::standard::shortened;
 
 const REQUEST_BUDGET: usize = 4096;
 const CUT_LENGTH: usize = 256;

@@ -7,24 +7,25 @@ mod watched;
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use futures::StreamExt;
 use kube::Client;
-use kube::api::{DynamicObject, ListParams, WatchEvent, WatchParams};
-use kube::core::{ApiResource, GroupVersionKind, Request, Resource};
+use kube::api::{WatchEvent, WatchParams};
 use parking_lot::Mutex;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
-use tracing::{info, warn};
+use tracing::{debug, info, warn};
 
-use super::{StatusWriter, client};
+use super::client;
+use super::pages::{Pages, collection};
+use super::status::Conditions;
 use crate::snapshot::{Kind, Snapshot};
 use health::Health;
-use watched::{Page, Status, Watched};
+use watched::{Status, Watched};
 
 /// A page is held whole, and a Node can be 50 kB.
 const PAGE: u32 = 100;
@@ -36,8 +37,10 @@ const RELEASE_POLL: Duration = Duration::from_secs(60);
 
 pub struct Watches {
     client: Client,
-    snapshot: Arc<Snapshot>,
-    usage: Arc<StatusWriter>,
+    pub snapshot: Arc<Snapshot>,
+    pub conditions: Conditions,
+    /// Reads that were to stand in for a stale watch.
+    pub failed_live_reads: AtomicU64,
     /// The deadlines are fractions of this, so that silence is noticed well before it has passed.
     stale_after: Duration,
     followed: [Followed; Kind::ALL.len()],
@@ -53,14 +56,16 @@ struct Followed {
 }
 
 impl Watches {
-    pub fn new(
-        client: Client,
-        snapshot: Arc<Snapshot>,
-        usage: Arc<StatusWriter>,
-        stale_after: Duration,
-    ) -> Self {
-        let (followed, knows_release) = Default::default();
-        Self { client, snapshot, usage, stale_after, followed, knows_release }
+    pub fn new(client: Client, snapshot: Arc<Snapshot>, stale_after: Duration) -> Self {
+        Self {
+            client,
+            snapshot,
+            conditions: Conditions::default(),
+            failed_live_reads: AtomicU64::new(0),
+            stale_after,
+            followed: Default::default(),
+            knows_release: AtomicBool::new(false),
+        }
     }
 
     /// Never ends. With `discover_release`, it also follows the cluster's version through upgrades.
@@ -99,18 +104,26 @@ impl Watches {
         kind: Kind,
         name: &str,
         read: impl Future<Output = anyhow::Result<Option<String>>>,
-    ) -> anyhow::Result<()> {
+    ) {
         let before = *self.of(kind).changes.lock();
-        let object = read.await?.map(|json| serde_json::from_str::<Watched<Value>>(&json));
-        let object = object.transpose()?;
+        let parse = |json: String| serde_json::from_str::<Watched<Value>>(&json);
+        let object = read.await.and_then(|json| Ok(json.map(parse).transpose()?));
         // If the watch is back, it may have brought something newer, and would not bring it again.
         let changes = self.of(kind).changes.lock();
         match object {
-            _ if *changes != before => {}
-            Some(object) => self.apply(kind, object),
-            None => self.retain(kind, |other| other != name),
+            Err(error) => {
+                self.failed_live_reads.fetch_add(1, Ordering::Relaxed);
+                debug!(
+                    resource = kind.names().2,
+                    name,
+                    "cannot read live: {}",
+                    client::causes(&*error)
+                );
+            }
+            Ok(_) if *changes != before => {}
+            Ok(Some(object)) => self.apply(kind, object),
+            Ok(None) => self.retain(kind, |other| other != name),
         }
-        Ok(())
     }
 
     fn of(&self, kind: Kind) -> &Followed {
@@ -124,10 +137,7 @@ impl Watches {
                 pause = FIRST_PAUSE;
                 continue;
             };
-            let code = match error.downcast_ref() {
-                Some(kube::Error::Api(status)) => status.code,
-                _ => 0,
-            };
+            let code = client::refusal_code(&error).unwrap_or_default();
             // With no CRD there are no exemptions, which is a complete picture too.
             if kind == Kind::Exemption && version.is_none() && code == 404 {
                 if !self.of(kind).has_synced.load(Ordering::Acquire) {
@@ -157,10 +167,10 @@ impl Watches {
         kind: Kind,
         version: &mut Option<String>,
     ) -> anyhow::Result<()> {
-        let path = Request::new(DynamicObject::url_path(&kind.api_resource(), None));
+        let path = collection(&kind.api_resource(), None);
         let version = match version {
             Some(version) => version,
-            None => version.insert(self.list::<S>(kind, &path).await?),
+            None => version.insert(self.list::<S>(kind).await?),
         };
         // A quiet watch and a dead connection differ only in whether they end on time.
         let (length, grace) = (self.stale_after / 3, self.stale_after / 6);
@@ -203,22 +213,22 @@ impl Watches {
     }
 
     /// Updates in place and then sweeps, so that the snapshot is never held twice.
-    async fn list<S: Status>(&self, kind: Kind, path: &Request) -> anyhow::Result<String> {
-        let (mut params, mut names) = (ListParams::default().limit(PAGE), HashSet::new());
+    async fn list<S: Status>(&self, kind: Kind) -> anyhow::Result<String> {
+        let mut pages = Pages::new(&self.client, collection(&kind.api_resource(), None), PAGE);
+        let mut names = HashSet::new();
         loop {
-            let page = timeout(self.stale_after / 2, self.client.request(path.list(&params)?));
-            let Page::<S> { metadata, items } =
-                page.await.ok().context("the list was not answered")??;
-            for object in items.unwrap_or_default() {
+            let page = timeout(self.stale_after / 2, pages.next::<Watched<S>>()).await;
+            let Some(objects) = page.ok().context("the list was not answered")?? else { break };
+            for object in objects {
                 names.insert(object.name().to_owned());
                 self.change(kind, || self.apply(kind, object));
             }
-            params.continue_token = metadata.continue_.filter(|token| !token.is_empty());
-            if params.continue_token.is_none() {
-                self.listed(kind, &names);
-                return metadata.resource_version.context("the list has no resourceVersion");
-            }
         }
+        self.listed(kind, &names);
+        pages
+            .metadata
+            .and_then(|list| list.resource_version)
+            .context("the list has no resourceVersion")
     }
 
     /// After the first list, only a watch that works counts as health.
@@ -252,7 +262,7 @@ impl Watches {
             })
         };
         match status.into_value().filter(|_| kind == Kind::Exemption) {
-            Some(status) => self.usage.observe(&metadata, status, store),
+            Some(status) => self.conditions.observe(&metadata, status, store),
             None => drop(store()),
         }
     }
@@ -260,7 +270,7 @@ impl Watches {
     fn retain(&self, kind: Kind, keep: impl Fn(&str) -> bool) {
         self.snapshot.retain(kind, &keep);
         if kind == Kind::Exemption {
-            self.usage.retain(keep);
+            self.conditions.retain(keep);
         }
     }
 
@@ -285,19 +295,12 @@ impl Watches {
     }
 }
 
-impl Kind {
-    pub fn api_resource(self) -> ApiResource {
-        let (group, kind, resource) = self.names();
-        ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk(group, "v1", kind), resource)
-    }
-}
-
 #[tokio::test]
 async fn only_a_new_spec_or_a_deletion_rebuilds_the_index_of_exemptions() {
     let snapshot = Arc::new(Snapshot::new(Arc::default(), crate::standard::Release::NEWEST));
     let nowhere = kube::Config::new("http://127.0.0.1:1".parse().unwrap());
-    let unused = client::Access::from(nowhere).log_in();
-    let watches = Watches::new(unused.unwrap(), snapshot.clone(), Arc::default(), Duration::MAX);
+    let unused = client::connect(nowhere);
+    let watches = Watches::new(unused.unwrap(), snapshot.clone(), Duration::MAX);
     let rebuilds = |change: &dyn Fn()| {
         let before = snapshot.exemptions();
         change();

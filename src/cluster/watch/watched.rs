@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use kube::core::{ListMeta, ObjectMeta};
+use kube::core::ObjectMeta;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
@@ -44,12 +44,6 @@ impl<S: Default> Watched<S> {
     pub fn version(&self) -> String {
         self.metadata.resource_version.clone().unwrap_or_default()
     }
-}
-
-#[derive(Deserialize)]
-pub struct Page<S: Default> {
-    pub metadata: ListMeta,
-    pub items: Option<Vec<Watched<S>>>,
 }
 
 /// Leaves out annotations and managed fields.

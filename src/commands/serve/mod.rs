@@ -14,7 +14,7 @@ use tracing::{info, warn};
 
 use super::exit::Exit;
 use super::setting::read_config;
-use crate::cluster::{Lookup, client};
+use crate::cluster::{Lookup, Watches, client, kubeconfig};
 use crate::server::tls::{self, Identity, SecretOptions};
 use crate::server::{App, Server, Signals, Tasks, log};
 use crate::snapshot::{Installation, Snapshot};
@@ -126,21 +126,24 @@ async fn serve(args: Args, snapshot: Snapshot) -> anyhow::Result<()> {
         let manifests = standalone::load(paths, &snapshot)?;
         App::new(snapshot, Lookup::Standalone(manifests), identity)
     } else {
-        let mut access = client::configure(args.kubeconfig.as_deref(), None)?;
+        let mut config = kubeconfig::configure(args.kubeconfig.as_deref(), None)?;
         // kube would retry a refusal for minutes, and hide it. Each task has its own pace.
-        access.config.default_retry = false;
-        let credential = access.config.auth_info.clone();
-        let client = access.log_in()?;
+        config.default_retry = false;
+        let credential = config.auth_info.clone();
+        let client = client::connect(config)?;
         if args.secret.enabled() {
             let keeper = tls::from_secret(identity.clone(), client.clone(), args.secret);
             tasks.spawn("renews the certificate", keeper);
         }
-        let mut app = App::new(snapshot, Lookup::cluster(client.clone(), credential), identity);
-        let watches = app.follow(client, Duration::from_secs(args.stale_after));
-        tasks.spawn("watches the cluster", watches.run(args.kube_version.is_none()));
+        let mut app = App::new(snapshot, Lookup::cluster(client.clone(), credential)?, identity);
+        let stale_after = Duration::from_secs(args.stale_after);
+        let watches =
+            Arc::new(Watches::new(client.clone(), app.facts.snapshot.clone(), stale_after));
+        tasks.spawn("watches the cluster", watches.clone().run(args.kube_version.is_none()));
+        app.follow(client, watches, &mut tasks);
         app
     };
-    app.trusts_callers = args.client_ca.is_some();
+    app.facts.trusts_callers = args.client_ca.is_some();
 
     let (https, admin, delay) = match is_standalone {
         true => ("127.0.0.1:8443", "127.0.0.1:8080", 0),
@@ -152,7 +155,7 @@ async fn serve(args: Args, snapshot: Snapshot) -> anyhow::Result<()> {
     let (https_address, admin_address) = (https.local_addr()?, admin.local_addr()?);
     info!(https = %https_address, admin = %admin_address, version = env!("CARGO_PKG_VERSION"), "listening");
     if is_standalone {
-        standalone::invite(https_address, &app.snapshot)?;
+        standalone::invite(https_address, &app.facts.snapshot)?;
     }
     let shutdown_delay = Duration::from_secs(args.shutdown_delay.unwrap_or(delay));
     Server { app: Arc::new(app), https, admin, tls, shutdown_delay, tasks }.run(signals).await

@@ -5,5 +5,5 @@ pub mod hint;
 pub mod index;
 pub mod matcher;
 mod miss;
-mod reliance;
+pub(super) mod reliance;
 mod spelling;

@@ -1,18 +1,23 @@
 //! Which exemptions stand between a running pod and somebody who wants a shell in it.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use super::fit::Siblings;
 use super::matcher::Entries;
 use super::miss::Miss;
-use crate::checks::Finding;
+use crate::checks::{Danger, Finding};
 use crate::exemption::spec::image;
 use crate::exemption::{Entry, Exemption, Matcher};
 use crate::pod::ContainerRef;
 
-/// The names of exemptions that each allow the same finding, so that the right to one is enough.
-/// Those that are for the requester come first.
-pub type Alternatives<'a> = Vec<&'a str>;
+/// What it takes to enter a pod, for some of its findings.
+pub struct Reliance {
+    /// The right to any one of these is enough, and those for the requester come first. With none,
+    /// it takes the right to all exemptions.
+    pub exemptions: Vec<String>,
+    /// Of the first such finding.
+    pub control: &'static str,
+}
 
 /// How well an exemption explains that a container has a finding.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,29 +29,31 @@ enum Likeness {
 
 impl Exemption {
     /// Whether it is for some programs or people only, so that entering its pods would borrow it.
-    pub fn is_guarded(&self) -> bool {
+    fn is_guarded(&self) -> bool {
         self.spec.pins.is_some() || self.is_personal()
     }
 }
 
 impl<'a> Matcher<'a> {
-    /// The guarded exemptions that a running pod with these findings relies on.
+    /// What it takes to enter a running pod with these findings.
     ///
-    /// Nothing that happens to the pod later may lift the guard. So its labels are not read,
-    /// expiry does not count, and one container that an exemption is for is enough.
-    pub fn reliance(&self, findings: &[Finding]) -> BTreeSet<Alternatives<'a>> {
+    /// Nothing that happens later may lift the guard. So the pod's labels are not read, an expired
+    /// exemption still guards, one container that it is for is enough, and a finding that reaches
+    /// the host is guarded even when no exemption is left for it.
+    pub fn reliances(&self, findings: &[Finding]) -> Vec<Reliance> {
+        let may_have_fitted =
+            |miss| matches!(miss, Miss::Expired(_) | Miss::PodSelector | Miss::Requester(_));
         let mut exemptions = self.exemptions.in_namespace(self.namespace);
-        exemptions
-            .retain(|it| !self.misses(it).any(|miss| matches!(miss, Miss::ServiceAccount(_))));
+        exemptions.retain(|it| self.misses(it).all(may_have_fitted));
         let (mut guarded, mut open): (Vec<_>, Vec<_>) =
             exemptions.into_iter().partition(|it| it.is_guarded());
         guarded.sort_by_key(|it| !it.is_for(self.requester));
-        open.retain(|it| !it.is_expired(self.now));
         // Those that are surely the pod's come first.
-        open.sort_by_key(|it| it.spec.scope.pod_selector.is_some());
-        let (guarded_entries, open_entries) = (Entries::of(&guarded), Entries::of(&open));
+        open.sort_by_key(|it| (it.is_expired(self.now), it.spec.scope.pod_selector.is_some()));
+        let guarded_entries = Entries::of(&guarded);
+        let open_entries = Entries::of(&open);
 
-        let mut relied_on = BTreeSet::new();
+        let mut relied_on = BTreeMap::new();
         for siblings in self.fit.siblings(findings) {
             let entries = guarded_entries.about(siblings.first()).iter();
             let likely: Vec<_> = entries
@@ -60,25 +67,40 @@ impl<'a> Matcher<'a> {
                 })
                 .collect();
             let excuses = self.excuses(&siblings, &open, &open_entries);
-            for (value, excuse) in siblings.values().iter().zip(excuses) {
-                let naming = || likely.iter().filter(|(.., it)| it.naming(value).next().is_some());
-                let Some(best) = naming().map(|(likeness, ..)| *likeness).max() else { continue };
-                let is_open_to_all = excuse.is_some_and(|it| {
-                    it.spec.scope.pod_selector.is_none() || best != Likeness::Exact
-                });
-                if !is_open_to_all {
-                    let best = naming().filter(|(likeness, ..)| *likeness == best);
+            for ((finding, value), excuse) in
+                siblings.findings.iter().zip(siblings.values()).zip(excuses)
+            {
+                let naming =
+                    || likely.iter().filter(|(.., entry)| entry.naming(value).next().is_some());
+                let is_guarded = match (naming().map(|(likeness, ..)| *likeness).max(), excuse) {
+                    _ if self.fit.is_spent() => true,
+                    (None, None) => self.namespace.managed && reaches_host(finding),
+                    (None, Some(_)) => false,
+                    (Some(_), None) => true,
+                    (Some(best), Some(open)) => {
+                        open.is_expired(self.now)
+                            || (open.spec.scope.pod_selector.is_some() && best == Likeness::Exact)
+                    }
+                };
+                if is_guarded {
+                    // A person's right ends with their exemption, or it would open the next one's pods.
+                    let opening = || {
+                        naming().filter(|(_, it, _)| !(it.is_personal() && it.is_expired(self.now)))
+                    };
+                    let best = opening().map(|(likeness, ..)| *likeness).max();
+                    let best = opening()
+                        .filter(|(likeness, ..)| Some(*likeness) == best && !self.fit.is_spent());
                     let mut names: Vec<_> =
-                        best.map(|(_, exemption, _)| &*exemption.name).collect();
+                        best.map(|(_, exemption, _)| exemption.name.clone()).collect();
                     names.dedup();
-                    relied_on.insert(names);
+                    relied_on.entry(names).or_insert(finding.control.name);
                 }
             }
         }
-        match self.fit.is_spent() {
-            true => guarded.iter().map(|it| [&*it.name].into()).collect(),
-            false => relied_on,
-        }
+        relied_on
+            .into_iter()
+            .map(|(exemptions, control)| Reliance { exemptions, control })
+            .collect()
     }
 
     fn likeness(&self, by: &'a Exemption, entry: Entry<'a>, of: &Siblings) -> Option<Likeness> {
@@ -108,4 +130,10 @@ impl<'a> Matcher<'a> {
             of.recipients.iter().filter(|_| entry.allow.ephemeral || !is_debuggers_own);
         recipients.copied().take_while(has_steps).filter_map(likeness).max()
     }
+}
+
+/// A host path reaches it whether it is writable or not.
+fn reaches_host(finding: &Finding) -> bool {
+    let value = finding.value.as_deref().filter(|_| !finding.is_overflow);
+    finding.control.risk(value, false).danger >= Danger::Host
 }

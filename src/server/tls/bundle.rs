@@ -11,7 +11,7 @@ use rustls::client::danger::ServerCertVerifier;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 
-use super::identity::{Pair, Validity};
+use super::identity::{Pair, Validity, provider};
 
 /// Certificates in the order they were added, each once.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -55,7 +55,7 @@ impl Bundle {
     pub fn verify(&self, pair: &Pair, name: &str, now: Timestamp) -> anyhow::Result<()> {
         // Go minds a root's expiry, and rustls does not.
         let roots = self.unexpired(now).collect::<Self>().roots();
-        let verifier = WebPkiServerVerifier::builder_with_provider(roots, super::provider())
+        let verifier = WebPkiServerVerifier::builder_with_provider(roots, provider())
             .build()
             .context("there is no unexpired CA")?;
         let (leaf, intermediates) = pair.chain().split_first().context("the chain is empty")?;

@@ -5,10 +5,19 @@ use std::sync::Arc;
 use anyhow::{Context, anyhow};
 use arc_swap::ArcSwapOption;
 use jiff::Timestamp;
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::{ClientHello, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
+
+pub(super) fn provider() -> Arc<CryptoProvider> {
+    #[expect(
+        deprecated,
+        reason = "kube and rcgen link ring, and one provider keeps the image small"
+    )]
+    Arc::new(rustls::crypto::ring::default_provider())
+}
 
 /// Holds the pair that new connections get. It starts empty, and handshakes fail until it is set.
 #[derive(Debug)]
@@ -64,14 +73,13 @@ impl Pair {
         // The parser's error can quote its input, which must not reach a log.
         let key = PrivateKeyDer::from_pem_slice(key)
             .map_err(|_| anyhow!("there is no unencrypted PEM private key"))?;
-        let certified = CertifiedKey::from_der(chain, key, &super::provider()).map_err(
-            |error| match error {
+        let certified =
+            CertifiedKey::from_der(chain, key, &provider()).map_err(|error| match error {
                 rustls::Error::InconsistentKeys(_) => {
                     anyhow!("the key does not belong to the certificate")
                 }
                 other => other.into(),
-            },
-        )?;
+            })?;
         Ok(Self { certified: Arc::new(certified), validity })
     }
 

@@ -17,14 +17,13 @@ use std::sync::Arc;
 use anyhow::Context;
 use jiff::{SignedDuration, Timestamp};
 use rustls::ServerConfig;
-use rustls::crypto::CryptoProvider;
 use rustls::server::WebPkiClientVerifier;
 use rustls::server::danger::ClientCertVerifier;
 
 use bundle::Bundle;
 pub use files::from_files;
 pub use identity::Identity;
-use identity::Pair;
+use identity::{Pair, provider};
 pub use secret::{SecretOptions, from_secret};
 
 /// The listener's settings. With `client_ca`, callers must present a certificate that it signed.
@@ -59,14 +58,6 @@ fn client_verifier(path: &Path) -> anyhow::Result<Arc<dyn ClientCertVerifier>> {
     let bundle = Bundle::from_pem(&std::fs::read(path)?);
     anyhow::ensure!(!bundle.is_empty(), "it holds no PEM certificate");
     Ok(WebPkiClientVerifier::builder_with_provider(bundle.roots(), provider()).build()?)
-}
-
-fn provider() -> Arc<CryptoProvider> {
-    #[expect(
-        deprecated,
-        reason = "kube and rcgen link ring, and one provider keeps the image small"
-    )]
-    Arc::new(rustls::crypto::ring::default_provider())
 }
 
 #[cfg(test)]

@@ -28,6 +28,7 @@ use super::bundle::Bundle;
 use super::identity::{Identity, Pair};
 use super::stored::{self, Needs, Stored};
 use super::webhooks::{Configuration, FIELD_MANAGER, Target, Webhook};
+use crate::cluster::client::{causes, refusal_code};
 
 /// How long API servers get to see a new `caBundle`, while the old certificate still works.
 const SETTLE: Duration = Duration::from_secs(5);
@@ -88,10 +89,13 @@ pub async fn from_secret(identity: Arc<Identity>, client: Client, options: Secre
         let outcome = timeout(PASS_DEADLINE, keeper.pass()).await;
         let wait = match outcome.context("the API server did not answer").flatten() {
             Ok(wait) => wait.min(RESYNC),
-            Err(error) if lost_a_race(&error) => Duration::ZERO,
+            // Another replica wrote first.
+            Err(error) if refusal_code(&error) == Some(409) => Duration::ZERO,
             Err(error) => {
-                let error = crate::cluster::client::causes(&*error);
-                tracing::warn!(error, "cannot maintain the certificate; will retry");
+                tracing::warn!(
+                    error = causes(&*error),
+                    "cannot maintain the certificate; will retry"
+                );
                 RETRY
             }
         };
@@ -103,10 +107,6 @@ pub async fn from_secret(identity: Arc<Identity>, client: Client, options: Secre
         // The next pass reads everything afresh, so it answers all the changes so far.
         while let Some(Some(())) = changes.next().now_or_never() {}
     }
-}
-
-fn lost_a_race(error: &anyhow::Error) -> bool {
-    matches!(error.downcast_ref(), Some(kube::Error::Api(status)) if status.code == 409)
 }
 
 struct Keeper {

@@ -1,4 +1,4 @@
-//! `exec` and `attach` into a pod that relies on a pinned or personal exemption.
+//! `exec` and `attach` into a pod that relies on a pinned or personal exemption, or has none.
 
 use serde_json::{Value, json};
 
@@ -26,6 +26,11 @@ fn permit_entering(user: &str, exemption: &Value) {
         "apiGroups": ["plimsoll.dev"], "resources": ["podsecurityexemptions"],
         "resourceNames": [name_of(exemption)], "verbs": ["enter"],
     });
+    permit(api(), user, rule);
+}
+
+fn permit_entering_all(user: &str) {
+    let rule = json!({"apiGroups": ["plimsoll.dev"], "resources": ["podsecurityexemptions"], "verbs": ["enter"]});
     permit(api(), user, rule);
 }
 
@@ -116,4 +121,96 @@ fn a_debug_container_is_guarded_and_one_grant_for_it_is_enough() {
     assert_kept_out(&alice, &stored, &alices);
     permit_entering(&alice, &alices);
     assert_let_in(&alice, &stored);
+}
+
+/// Waits for a change to reach the server.
+#[track_caller]
+fn await_need_for_all(user: &str, pod: &Value) {
+    let needs_all =
+        |reply: &Reply| reply.status == 403 && reply.message().contains("\"enter\" on all");
+    until("the guard", || attempts(user, pod), |replies| replies.iter().all(needs_all));
+}
+
+#[test]
+fn a_pod_that_reaches_the_host_stays_guarded_without_its_exemption() {
+    let (user, admin) = (tenant(), tenant());
+    permit_entering_all(&admin);
+    for clean_up in ["delete", "mirror", "unlabel"] {
+        let label = unique("selected");
+        let namespace = STOCK.namespace(json!({"plimsoll.dev/enforce": "baseline", &label: "yes"}));
+        let scope = json!({"namespaceSelector": {"matchLabels": {&label: "yes"}}});
+        let exemption = grant(
+            &namespace,
+            allow_host_pid(),
+            json!({"pins": [{"image": IMAGE}], "match": scope}),
+        );
+        namespace.await_admission(&host_pid_pod());
+        let stored = namespace.create(&host_pid_pod()).ok();
+        permit_entering(&user, &exemption);
+        assert_let_in(&user, &stored);
+
+        let mirrored = json!({"spec": {"pins": [{"image": "mirror.example/app:1"}]}});
+        match clean_up {
+            "delete" => api().delete(&path_of(&exemption)),
+            "mirror" => api().patch(&path_of(&exemption), &mirrored),
+            _ => namespace.label(json!({label: null})),
+        }
+        .ok();
+        await_need_for_all(&user, &stored);
+        assert_let_in(&admin, &stored);
+    }
+}
+
+#[test]
+fn a_pod_older_than_its_label_is_guarded_if_it_reaches_the_host_and_nothing_names_it() {
+    let (namespace, user) = (STOCK.namespace(json!({})), tenant());
+    let old = namespace.create(&host_pid_pod()).ok();
+    let unhardened = namespace.create(&named("root", pod(json!({})))).ok();
+    assert_let_in(&user, &old);
+    namespace.label(json!({"plimsoll.dev/enforce": "restricted"})).ok();
+    await_need_for_all(&user, &old);
+    assert_let_in(&user, &unhardened);
+
+    let for_images =
+        |image| json!([{"control": "hostNamespaces", "values": ["hostPID"], "images": [image]}]);
+    grant(&namespace, for_images("other.example/app"), json!({}));
+    grant(&namespace, allow_host_pid(), json!({"match": {"serviceAccounts": ["other"]}}));
+    let seen =
+        grant(&namespace, json!([{"control": "hostNamespaces", "values": ["hostIPC"]}]), json!({}));
+    let name = format!("\"{}\"", name_of(&seen));
+    until(
+        "the exemptions",
+        || STOCK.server.metric("plimsoll_exemption_info", &[&name]),
+        |it| *it == 1.0,
+    );
+    await_need_for_all(&user, &old);
+
+    let lapsed = json!({"expires": in_seconds(-1), "match": {"podSelector": {"matchLabels": {"app": "other"}}}});
+    grant(&namespace, for_images("registry.example/app"), lapsed);
+    until("the exemption", || attempts(&user, &old)[0].status, |status| *status == 400);
+    assert_let_in(&user, &old);
+}
+
+#[test]
+fn an_expired_grant_still_guards_and_opens_nothing() {
+    let namespace = STOCK.enforcing("baseline");
+    let [ada, bob] = [(); 2].map(|()| tenant());
+    let allow = json!([{"control": "privileged", "ephemeralOnly": true}]);
+    let adas = grant(
+        &namespace,
+        allow.clone(),
+        json!({"match": {"users": [ada]}, "expires": in_seconds(-1)}),
+    );
+    let bobs = grant(&namespace, allow, json!({"match": {"users": [bob]}}));
+    permit_entering(&ada, &adas);
+    permit_entering(&bob, &bobs);
+    let stored = namespace.create(&pod(json!({}))).ok();
+    let shell = container("shell", json!({"securityContext": {"privileged": true}}));
+    let as_bob = api().impersonating(&bob, &["system:masters"]);
+    until("the exemption", || debug(&as_bob, &stored, shell.clone()), Reply::is_ok);
+    assert_let_in(&bob, &stored);
+    assert_kept_out(&ada, &stored, &bobs);
+
+    api().patch(&path_of(&bobs), &json!({"spec": {"expires": in_seconds(-1)}})).ok();
+    await_need_for_all(&bob, &stored);
 }

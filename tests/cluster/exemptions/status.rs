@@ -44,6 +44,14 @@ fn await_event(exemption: &Value, reason: &str) {
     assert_eq!(until(reason, events, |events| !events.is_empty()).len(), 1);
 }
 
+#[track_caller]
+fn await_workloads(exemption: &Value, names: &[&str]) {
+    let listed = || {
+        Vec::from_iter(items(&status(exemption)["workloads"]).iter().map(|it| it["name"].clone()))
+    };
+    until("the workloads", listed, |listed| listed == names);
+}
+
 /// A namespace and its exemption, which no webhook is called for.
 fn exempted() -> (Namespace, Value) {
     let namespace = Namespace::new(unique("counted"), json!({"plimsoll.dev/enforce": "baseline"}));
@@ -100,7 +108,7 @@ fn the_uses_of_two_replicas_add_up_and_status_stays_small() {
         use_directly(&replicas[1], &namespace, 300);
     });
     let status = await_uses(&exemption, 1000);
-    assert!(!items(&status["workloads"]).is_empty() && status.to_string().len() < 4096, "{status}");
+    assert!(status["lastUsed"].is_string() && status.to_string().len() < 4096, "{status}");
     await_event(&exemption, "FirstUse");
 
     let (_, metrics) = replicas[0].admin_get("/metrics");
@@ -247,7 +255,50 @@ fn quieting_a_warning_is_no_use() {
     let quieted = namespace.create(&named("quieted", pod(json!({}))));
     assert!(!warning_with(&quieted.warnings, &["would violate"]).contains("runAsNonRoot"));
     namespace.create(&named("needy", host_pid_pod())).ok();
-    let status = await_uses(&exemption, 1);
-    assert_eq!(items(&status["workloads"]).len(), 1);
-    assert_eq!(status["workloads"][0]["name"], "needy");
+    await_uses(&exemption, 1);
+    await_workloads(&exemption, &["needy"]);
+}
+
+#[test]
+fn forged_reviews_put_no_workload_in_the_status() {
+    let namespace = STOCK.enforcing("baseline");
+    let exemption = grant(&namespace, allow_host_pid(), json!({}));
+    namespace.await_admission(&host_pid_pod());
+    let owned_by = |name: &str| {
+        let owner = json!({"apiVersion": "batch/v1", "kind": "Job", "name": name, "uid": "1", "controller": true});
+        merged(host_pid_pod(), json!({"metadata": {"ownerReferences": [owner]}}))
+    };
+    namespace.create(&owned_by("real")).ok();
+    use_directly(&STOCK.server, &namespace, 25);
+    // Its pod exists, and is another's.
+    STOCK.server.review("/validate", &pod_review(&namespace.name, &owned_by("forged")));
+    await_uses(&exemption, 27);
+    await_workloads(&exemption, &["real"]);
+}
+
+#[test]
+fn metrics_keep_an_expired_exemption_with_its_owner_and_last_use() {
+    let namespace = STOCK.enforcing("baseline");
+    let used = grant(&namespace, allow_host_pid(), json!({"owner": "team \"a\""}));
+    let name = format!("debug.{}", STOCK.name());
+    let personal = json!({"spec": {"match": {"users": ["ada"]}}});
+    api().create(&merged(exemption(&name, &namespace.name, allow_host_pid()), personal)).ok();
+    namespace.await_admission(&host_pid_pod());
+    namespace.create(&host_pid_pod()).ok();
+    await_uses(&used, 1);
+    api().patch(&path_of(&used), &json!({"spec": {"expires": "2020-01-01T00:00:00Z"}})).ok();
+
+    let restarted = Serve::cluster(&CLUSTER).start();
+    let samples = |metric: &str, exemption: &str, labels: &str| {
+        let labels = format!("{{exemption=\"{exemption}\"{labels}}}");
+        restarted.samples(&format!("plimsoll_exemption_{metric}"), &[&labels])
+    };
+    assert_eq!(samples("expiry_timestamp_seconds", name_of(&used), ""), [1_577_836_800.0]);
+    assert_eq!(samples("last_used_timestamp_seconds", name_of(&used), "").len(), 1);
+    assert_eq!(samples("last_used_timestamp_seconds", &name, "").len(), 0);
+    assert_eq!(
+        samples("owner_info", name_of(&used), r#",owner="team \"a\"",grant="false""#),
+        [1.0]
+    );
+    assert_eq!(samples("owner_info", &name, r#",owner="platform",grant="true""#), [1.0]);
 }

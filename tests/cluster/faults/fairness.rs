@@ -1,8 +1,9 @@
 //! Each kind of bad neighbour gives way. The benchmark shows how soon.
 
-use std::io::Read;
+use std::io::{Read, Write};
+use std::net::Shutdown;
 
-use super::{padded_review, strict_server};
+use super::{padded_review, strict_server, while_hung};
 use crate::harness::neighbours::{answer, connect, costly_review, send, silent, stalled};
 use crate::harness::plimsoll::{Plimsoll, Serve};
 use crate::harness::wait::until;
@@ -62,11 +63,16 @@ fn the_reviews_of_callers_that_have_gone_are_not_judged() {
     for stream in &mut callers {
         send(stream, "/mutate", review.len(), most).unwrap();
     }
-    for mut stream in callers {
-        std::io::Write::write_all(&mut stream, last).unwrap();
-    }
-    // Of the same size and namespace, so its turn comes after theirs.
-    assert_judges(&server, 250 << 10);
+    // So that it finds them all gone at once, however slowly this thread runs.
+    while_hung(&server, || {
+        for stream in &mut callers {
+            stream.write_all(last).unwrap();
+            stream.sock.shutdown(Shutdown::Write).unwrap();
+        }
+    });
+    // Once it has hung up on each, what is left of them is ahead of the next review in their lane.
+    callers.iter_mut().for_each(|stream| drop(answer(stream)));
+    assert_judges(&server, 200 << 10);
     let judged = server.metric("plimsoll_reviews_total", &[r#"route="mutate""#]);
     assert!(judged < 12.0, "{judged} of 24");
 }

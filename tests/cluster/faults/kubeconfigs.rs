@@ -1,17 +1,17 @@
 //! A kubeconfig that kubectl takes works, and one that cannot work gives its cause and no secret.
 
+use std::io::{BufReader, Write};
 use std::process::Command;
+use std::sync::{Arc, mpsc};
 
 use base64::prelude::*;
 use serde_json::{Value, json};
 
 use super::desk::{Desk, SECRET, Variables};
 use super::relay::{Call, Relay};
-use super::stubs::Proxy;
+use super::stubs::{Proxy, head, listen};
 use crate::harness::pki::{self, Identity};
-use crate::harness::plimsoll::Serve;
 use crate::harness::process::free_port;
-use crate::harness::wait::until;
 
 fn credential(status: Value) -> String {
     let version = "client.authentication.k8s.io/v1";
@@ -57,9 +57,8 @@ fn a_proxy_is_used_when_kubectl_uses_it_and_gets_its_password() {
     let desk = Desk::new();
     let proxy = Proxy::to(desk.port);
     let with_password = |scheme| format!("{scheme}me:{SECRET}%40@{}", proxy.address);
-    let (http, bare, socks) =
-        (with_password("http://"), with_password(""), with_password("socks5://"));
-    let (login, open_socks) = (format!("me:{SECRET}@"), format!("socks5://{}", proxy.address));
+    let (http, bare) = (with_password("http://"), with_password(""));
+    let (login, socks) = (format!("me:{SECRET}@"), format!("socks5://{}", proxy.address));
     // This address reaches loopback, though Go does not count it as that.
     let far =
         json!({"server": format!("https://0.0.0.0:{}", desk.port), "tls-server-name": "localhost"});
@@ -70,27 +69,23 @@ fn a_proxy_is_used_when_kubectl_uses_it_and_gets_its_password() {
         desk.works(&kubeconfig, variables);
         assert_eq!(proxy.take_logins(), logins, "{cluster} {variables:?}");
     };
-    check(&far, &[("HTTPS_PROXY", &http), ("NO_PROXY", "other.test,")], &[&login]);
+    check(&far, &[("HTTPS_PROXY", &http), ("NO_PROXY", "other.test")], &[&login]);
     check(&far, &[("https_proxy", &bare)], &[&login]);
+    let malformed = [("HTTPS_PROXY", &*http), ("NO_PROXY", "a.test,,b.test")];
+    desk.fails(&desk.kubeconfig(far.clone(), json!({})), &malformed, "NO_PROXY is malformed");
     check(&far, &[("HTTPS_PROXY", &http), ("no_proxy", "other.test, 0.0.0.0/8")], &[]);
     check(&json!({}), &[("HTTPS_PROXY", &http)], &[]);
     check(&json!({"proxy-url": http}), &[("NO_PROXY", "*")], &[&login]);
-    check(&json!({"proxy-url": socks}), &[], &[&login]);
-    check(&json!({"proxy-url": open_socks}), &[], &[""]);
+    check(&json!({"proxy-url": socks}), &[], &[""]);
 }
 
 #[test]
 fn a_credential_plugin_runs_once() {
-    let (desk, identity) = (Desk::new(), Identity::issue());
+    let desk = Desk::new();
     let soon = jiff::Timestamp::now() + jiff::SignedDuration::from_mins(10);
-    for status in [
-        json!({"token": desk.token}),
-        json!({"token": desk.token, "expirationTimestamp": soon}),
-        json!({
-            "token": desk.token,
-            "clientCertificateData": identity.certificate, "clientKeyData": identity.key,
-        }),
-    ] {
+    for status in
+        [json!({"token": desk.token}), json!({"token": desk.token, "expirationTimestamp": soon})]
+    {
         let answer = desk.scratch.write("answer", credential(status));
         let told =
             format!(r#"case $KUBERNETES_EXEC_INFO in *:{}*) cat {answer};; esac"#, desk.port);
@@ -100,15 +95,62 @@ fn a_credential_plugin_runs_once() {
 }
 
 #[test]
-fn the_server_gets_a_new_credential_when_its_own_is_refused() {
+fn an_oidc_token_is_sent_as_it_is_stored_and_never_refreshed() {
     let desk = Desk::new();
-    let answer = desk.scratch.write("answer", credential(json!({"token": SECRET})));
-    let kubeconfig = desk.kubeconfig(json!({}), desk.plugin(&format!("cat {answer}")));
-    let server = Serve::kubeconfig(&kubeconfig).args(&["--log-level", "debug"]).start_unready();
-    until("a refusal", || server.process.log(), |log| log.contains("Unauthorized"));
-    desk.scratch.write("answer", credential(json!({"token": desk.token})));
-    until("readiness", || server.admin_get("/readyz").0, |status| *status == 200);
-    assert!(!server.process.log().contains(SECRET));
+    let (called, calls) = mpsc::channel();
+    let issuer = listen(move |_| called.send(()).map_err(std::io::Error::other));
+    let user = |id_token: &str| {
+        let settings = json!({
+            "idp-issuer-url": format!("https://{issuer}"), "client-id": "kubectl",
+            "id-token": id_token, "refresh-token": SECRET,
+        });
+        json!({"token": null, "auth-provider": {"name": "oidc", "config": settings}})
+    };
+    desk.works(&desk.kubeconfig(json!({}), user(&desk.token)), &[]);
+    // It ran out in 1970.
+    let expired = desk.kubeconfig(json!({}), user("e30.eyJleHAiOjF9."));
+    let before = std::fs::read(&expired).unwrap();
+    desk.fails(&expired, &[], "run kubectl once");
+    assert_eq!(std::fs::read(&expired).unwrap(), before);
+    assert!(calls.try_recv().is_err());
+}
+
+#[test]
+fn a_server_without_tls_gets_no_credential() {
+    let (desk, relay) = (Desk::new(), Relay::start());
+    let token_file = desk.scratch.write("token", SECRET);
+    for user in [
+        json!({"token": SECRET}),
+        json!({"token": null, "tokenFile": token_file}),
+        json!({"token": null, "username": "me", "password": SECRET}),
+        desk.plugin("exit 1"),
+    ] {
+        desk.works(&desk.kubeconfig(json!({"server": relay.url}), user), &[]);
+    }
+    let requests = relay.seen(Call::List);
+    assert!(!requests.is_empty() && requests.iter().all(|it| !it.contains_key("authorization")));
+    assert_eq!(desk.runs(), 0);
+}
+
+#[test]
+fn a_certificate_that_is_its_own_authority_is_explained() {
+    let key = rcgen::KeyPair::generate().unwrap();
+    let mut params = rcgen::CertificateParams::new(["127.0.0.1".to_owned()]).unwrap();
+    params.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
+    let identity =
+        Identity { certificate: params.self_signed(&key).unwrap().pem(), key: key.serialize_pem() };
+    let tls: Arc<rustls::ServerConfig> = identity.server_config();
+    let server = listen(move |socket| {
+        let connection = rustls::ServerConnection::new(tls.clone()).unwrap();
+        let mut stream = BufReader::new(rustls::StreamOwned::new(connection, socket));
+        head(&mut stream);
+        stream.get_mut().flush()
+    });
+    let authority = BASE64_STANDARD.encode(&identity.certificate);
+    let cluster =
+        json!({"server": format!("https://{server}"), "certificate-authority-data": authority});
+    let desk = Desk::new();
+    desk.fails(&desk.kubeconfig(cluster, json!({})), &[], "a CA's certificate as its own");
 }
 
 #[test]
@@ -119,8 +161,12 @@ fn what_cannot_work_names_its_cause_and_no_secret() {
     let closed = format!("127.0.0.1:{}", free_port());
     cluster(json!({"proxy-url": format!("http://me:{SECRET}@{closed}")}), "through the proxy");
     cluster(json!({"proxy-url": format!("socks5://me:{SECRET}@{closed}")}), "through the proxy");
-    cluster(json!({"proxy-url": format!("ftp://me:{SECRET}@{closed}")}), "proxy-url is not");
+    cluster(json!({"proxy-url": format!("ftp://me:{SECRET}@{closed}")}), "proxy is not");
     cluster(json!({"server": format!("https://me:{SECRET}@{closed}")}), "refused");
+    cluster(
+        json!({"server": format!("https://me:{SECRET}/@{closed}")}),
+        "server is not an address",
+    );
     cluster(json!({"server": "/api"}), "server is not an address");
     cluster(json!({"certificate-authority-data": "AAAA"}), "no PEM certificate");
     user(json!({"token": format!("{SECRET}\n{SECRET}")}), "line break");

@@ -3,12 +3,13 @@
 mod bad_input;
 mod cost;
 mod desk;
+mod entering;
 mod fairness;
 mod kubeconfigs;
-mod oidc;
 mod outage;
 mod overload;
 mod relay;
+mod replicas;
 mod soak;
 mod staleness;
 mod stubs;
@@ -28,4 +29,17 @@ fn strict_server() -> Plimsoll {
 fn padded_review(size: usize) -> Vec<u8> {
     let pod = merged(host_pid_pod(), json!({"metadata": {"annotations": {"pad": "PAD"}}}));
     pod_review("shop", &pod).to_string().replace("PAD", &"\\u003c".repeat(size / 6)).into_bytes()
+}
+
+/// Does something while the server stands still.
+fn while_hung(server: &Plimsoll, act: impl FnOnce()) {
+    let signal = |name| {
+        let command = format!("kill -{name} {}", server.process.pid());
+        assert!(
+            std::process::Command::new("sh").args(["-c", &command]).status().unwrap().success()
+        );
+    };
+    signal("STOP");
+    act();
+    signal("CONT");
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::body::Body;
 use axum::extract::Request;
-use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -31,15 +31,20 @@ pub enum Fault {
     FallSilent,
     /// The answer is 200, with this body.
     Say(&'static str),
+    /// The next PUT is made and its answer lost. Every call after it is refused.
+    LoseAnswer,
 }
 
 #[derive(Default)]
 struct State {
     faults: Vec<(Call, Fault)>,
+    /// For the calls whose path holds the text.
+    by_path: Vec<(String, Fault)>,
     headers: Vec<(Call, HeaderMap)>,
 }
 
 pub struct Relay {
+    pub url: String,
     pub kubeconfig: String,
     state: Arc<Mutex<State>>,
     _runtime: Runtime,
@@ -62,20 +67,23 @@ impl Relay {
         let shared = state.clone();
         let app = axum::Router::new().fallback(async move |request: Request| {
             let call = Call::of(request.uri());
-            shared.lock().headers.push((call, request.headers().clone()));
-            let fault = shared.lock().faults.iter().find(|it| it.0 == call).map(|it| it.1);
+            let fault = shared.lock().note(call, &request);
             match fault {
+                Some(Fault::LoseAnswer) => {
+                    forward(&client, request).await;
+                    Fault::LoseAnswer.answer().await
+                }
                 Some(fault) => fault.answer().await,
                 None => forward(&client, request).await,
             }
         });
         let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
         let (mut config, scratch) = (kubeconfig(), Scratch::default());
-        config["clusters"][0]["cluster"] =
-            json!({"server": format!("http://{}", listener.local_addr().unwrap())});
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        config["clusters"][0]["cluster"] = json!({"server": url});
         runtime.spawn(axum::serve(listener, app).into_future());
         let kubeconfig = scratch.write("kubeconfig", config.to_string());
-        Self { kubeconfig, state, _runtime: runtime, _scratch: scratch }
+        Self { url, kubeconfig, state, _runtime: runtime, _scratch: scratch }
     }
 
     /// Applies to the calls that come from now on.
@@ -83,10 +91,29 @@ impl Relay {
         self.state.lock().faults = faults.to_vec();
     }
 
+    pub fn set_by_path(&self, faults: &[(&str, Fault)]) {
+        self.state.lock().by_path =
+            faults.iter().map(|(text, fault)| ((*text).into(), *fault)).collect();
+    }
+
     /// The headers of each such call so far.
     pub fn seen(&self, call: Call) -> Vec<HeaderMap> {
         let state = self.state.lock();
         state.headers.iter().filter(|it| it.0 == call).map(|it| it.1.clone()).collect()
+    }
+}
+
+impl State {
+    fn note(&mut self, call: Call, request: &Request) -> Option<Fault> {
+        self.headers.push((call, request.headers().clone()));
+        match self.by_path.iter_mut().find(|(text, _)| request.uri().path().contains(text)) {
+            Some((_, Fault::LoseAnswer)) if request.method() != Method::PUT => None,
+            Some((_, fault @ Fault::LoseAnswer)) => {
+                Some(std::mem::replace(fault, Fault::Refuse(503)))
+            }
+            Some((_, fault)) => Some(*fault),
+            None => self.faults.iter().find(|it| it.0 == call).map(|it| it.1),
+        }
     }
 }
 
@@ -113,6 +140,7 @@ impl Fault {
                 let nothing = futures::stream::pending::<std::io::Result<Vec<u8>>>();
                 Body::from_stream(nothing).into_response()
             }
+            Self::LoseAnswer => StatusCode::BAD_GATEWAY.into_response(),
             Self::Say(body) => body.into_response(),
         }
     }

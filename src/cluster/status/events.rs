@@ -12,8 +12,8 @@ use parking_lot::Mutex;
 use tokio::time::timeout;
 use tracing::warn;
 
-use super::client::causes;
-use super::status::Milestone;
+use super::fields::Milestone;
+use crate::cluster::client::causes;
 
 /// Events may have a store of their own, whose trouble must not keep the status from being written.
 const DEADLINE: Duration = Duration::from_secs(2);

@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::cel::LeftOut;
 use crate::exemption::{Exemption, Shadow};
-use crate::webhook::{Use, shortened};
+use crate::standard::shortened;
 
 const MOST_WORKLOADS: usize = 20;
-/// Enough for a replica to find its batch again after the others have written for a minute.
+/// Each replica keeps only its latest batch in the list, so this is a number of replicas.
 const MOST_BATCHES: usize = 32;
 const MOST_LISTED: usize = 5;
 
@@ -21,9 +21,9 @@ pub struct Status {
     danger: String,
     uses: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
-    last_used: Option<Timestamp>,
+    pub last_used: Option<Timestamp>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    workloads: Vec<Workload>,
+    workloads: Vec<UsedBy>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     batches: Vec<String>,
     conditions: Vec<Condition>,
@@ -34,11 +34,17 @@ pub struct Status {
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Workload {
-    namespace: String,
-    kind: String,
-    name: String,
-    last_used: Timestamp,
+pub struct UsedBy {
+    pub namespace: String,
+    pub kind: String,
+    pub name: String,
+    pub last_used: Timestamp,
+}
+
+impl UsedBy {
+    pub fn is(&self, other: &Self) -> bool {
+        self.name == other.name && self.kind == other.kind && self.namespace == other.namespace
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
@@ -64,10 +70,15 @@ pub struct Standing {
 }
 
 /// Uses that one replica has counted and not yet written.
-#[derive(Clone, Debug, Default)]
+#[derive(Default)]
 pub struct Batch {
-    uses: u64,
-    workloads: Vec<Workload>,
+    /// `REPLICA-BATCH`
+    pub id: String,
+    pub uses: u64,
+    pub last_used: Option<Timestamp>,
+    pub workloads: Vec<UsedBy>,
+    /// The batches of the status that it was last added to, which may have been stored.
+    added_after: Option<Vec<String>>,
 }
 
 /// A turn in an exemption's life, to be told as an Event.
@@ -79,30 +90,7 @@ pub struct Milestone {
     pub message: String,
 }
 
-impl Batch {
-    pub fn count(&mut self, used: Use, now: Timestamp) {
-        self.uses += 1;
-        let Use { namespace, kind, name, .. } = used;
-        remember(
-            &mut self.workloads,
-            Workload { namespace, kind, name, last_used: whole_seconds(now) },
-        );
-    }
-}
-
-/// Keeps the most recent workloads, newest first, each once.
-fn remember(workloads: &mut Vec<Workload>, mut used: Workload) {
-    let is_same = |it: &Workload| {
-        (&it.name, &it.kind, &it.namespace) == (&used.name, &used.kind, &used.namespace)
-    };
-    if let Some(known) = workloads.iter().position(is_same) {
-        used.last_used = used.last_used.max(workloads.remove(known).last_used);
-    }
-    workloads.insert(workloads.partition_point(|it| it.last_used > used.last_used), used);
-    workloads.truncate(MOST_WORKLOADS);
-}
-
-fn whole_seconds(time: Timestamp) -> Timestamp {
+pub fn whole_seconds(time: Timestamp) -> Timestamp {
     Timestamp::from_second(time.as_second()).unwrap_or(time)
 }
 
@@ -130,7 +118,7 @@ impl Standing {
     pub fn of(
         exemption: &Exemption,
         generation: i64,
-        shadows: &[Shadow],
+        shadows: Option<&(Shadow, usize)>,
         left_out: Option<LeftOut>,
         now: Timestamp,
     ) -> Self {
@@ -142,11 +130,11 @@ impl Standing {
             }
             Some(at) => (true, "InForce", format!("expires at {at}")),
         };
-        let (shadow_reason, cure) = match shadows.iter().min_by_key(|shadow| &shadow.namespace) {
+        let (shadow_reason, cure) = match shadows {
             None => ("NotShadowed", "no upstream label refuses what it allows".to_owned()),
-            Some(only) if shadows.len() == 1 => ("UpstreamLabel", only.to_string()),
-            Some(first) => {
-                ("UpstreamLabel", format!("in {} namespaces; for one, {first}", shadows.len()))
+            Some((only, 1)) => ("UpstreamLabel", only.to_string()),
+            Some((first, count)) => {
+                ("UpstreamLabel", format!("in {count} namespaces; for one, {first}"))
             }
         };
         let (standby_reason, why) = match left_out {
@@ -165,7 +153,7 @@ impl Standing {
             danger: exemption.danger().to_string(),
             conditions: vec![
                 condition("Active", is_active, reason, message, generation),
-                condition("Shadowed", !shadows.is_empty(), shadow_reason, cure, generation),
+                condition("Shadowed", shadows.is_some(), shadow_reason, cure, generation),
                 condition("Standby", left_out.is_none(), standby_reason, why, generation),
             ],
         }
@@ -222,35 +210,66 @@ impl Status {
         })
     }
 
-    /// A write can succeed unseen, so a batch that is already here is not added again.
-    pub fn add(&mut self, id: &str, batch: &Batch) -> Option<Milestone> {
-        if self.batches.iter().any(|known| known == id) {
-            return None;
-        }
-        self.batches.insert(0, id.to_owned());
+    pub fn lists(&self, workload: &UsedBy) -> bool {
+        self.workloads.iter().any(|listed| listed.is(workload))
+    }
+
+    /// A write can succeed unseen. Its batch leaves the list only after all those before it have,
+    /// and then nothing tells: a count that may be too low is better than one that may be too high.
+    pub fn may_hold(&self, batch: &Batch) -> bool {
+        let are_gone = |earlier: &Vec<String>| earlier.iter().all(|id| !self.batches.contains(id));
+        self.batches.contains(&batch.id)
+            || (self.batches.len() >= MOST_BATCHES
+                && batch.added_after.as_ref().is_some_and(are_gone))
+    }
+
+    pub fn add(&mut self, batch: &mut Batch) -> Option<Milestone> {
+        batch.added_after = Some(self.batches.clone());
+        self.batches.retain(|id| id.split('-').next() != batch.id.split('-').next());
+        self.batches.insert(0, batch.id.clone());
         self.batches.truncate(MOST_BATCHES);
         let was_unused = self.uses == 0;
         self.uses += batch.uses;
-        batch.workloads.iter().rev().for_each(|used| remember(&mut self.workloads, used.clone()));
-        self.last_used = self.last_used.max(self.workloads.first().map(|it| it.last_used));
-        let Workload { namespace, kind, name, .. } =
-            batch.workloads.last().filter(|_| was_unused)?;
-        let message = format!("First used, by {kind} {namespace}/{name}");
-        Some(Milestone { reason: "FirstUse", generation: 0, is_warning: false, message })
+        self.last_used = self.last_used.max(batch.last_used);
+        for used in &batch.workloads {
+            let known = self.workloads.extract_if(.., |listed| listed.is(used));
+            let last_used = known.map(|listed| listed.last_used).fold(used.last_used, Ord::max);
+            let place = self.workloads.partition_point(|listed| listed.last_used > last_used);
+            self.workloads.insert(place, UsedBy { last_used, ..used.clone() });
+        }
+        self.workloads.truncate(MOST_WORKLOADS);
+        let message = match batch.workloads.first() {
+            Some(UsedBy { namespace, kind, name, .. }) => {
+                format!("First used, by {kind} {namespace}/{name}")
+            }
+            None => "First used".to_owned(),
+        };
+        was_unused.then_some(Milestone {
+            reason: "FirstUse",
+            generation: 0,
+            is_warning: false,
+            message,
+        })
     }
 }
 
 #[test]
-fn a_batch_counts_once_and_leaves_the_status_small() {
-    let mut batch = Batch::default();
-    for second in 0..100 {
-        let (exemption, exemption_uid, namespace, kind) = Default::default();
-        let used = Use { exemption, exemption_uid, namespace, kind, name: format!("pod-{second}") };
-        batch.count(used, Timestamp::from_second(second).unwrap());
+fn a_batch_whose_write_went_unseen_is_never_added_twice() {
+    let batch = |id: String| Batch { id, uses: 1, ..Batch::default() };
+    for (was_stored, other_replicas, may_hold) in
+        [(true, 2, true), (false, 2, false), (true, 99, true)]
+    {
+        let mut status = Status::default();
+        let mut ours = batch("ours-1".into());
+        let mut written = status.clone();
+        written.add(&mut ours);
+        if was_stored {
+            status = written;
+        }
+        for n in 0..99 {
+            status.add(&mut batch(format!("{}-{n}", n % other_replicas)));
+        }
+        assert_eq!(status.may_hold(&ours), may_hold, "{was_stored}, {other_replicas} others");
+        assert!(status.batches.len() <= MOST_BATCHES);
     }
-    let mut status = Status::default();
-    assert!(status.add("a", &batch).is_some());
-    assert!(status.add("a", &batch).is_none() && status.add("b", &batch).is_none());
-    assert_eq!((status.uses, status.last_used), (200, Timestamp::from_second(99).ok()));
-    assert_eq!((status.workloads.len(), &*status.workloads[0].name), (MOST_WORKLOADS, "pod-99"));
 }

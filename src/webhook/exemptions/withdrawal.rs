@@ -9,14 +9,15 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::pods::workload_of;
-use super::reply::Reply;
-use super::warnings::shortened;
+use crate::cluster::Purpose;
+use crate::cluster::status::workload_of;
 use crate::context::Context;
 use crate::evaluation::evaluate;
 use crate::exemption::Exemption;
 use crate::pod::Workload;
-use crate::standard::Namespace;
+use crate::standard::{Namespace, shortened};
+use crate::webhook::facts::Facts;
+use crate::webhook::reply::Reply;
 
 const MOST_NAMESPACES: usize = 8;
 const MOST_USERS: usize = 20;
@@ -59,8 +60,21 @@ impl Withdrawal {
         }
     }
 
+    /// All namespaces share one deadline: the warning is worth less than an answer in time.
+    pub async fn look_at_pods(&mut self, facts: &Facts, now: Timestamp) {
+        let mut reads = facts.lookup.reads(Purpose::Lists, &self.old.name);
+        for namespace in self.namespaces(facts.snapshot.namespaces()) {
+            let contexts = self.contexts(Context::new(&facts.snapshot, namespace.clone(), now));
+            if let Ok(0) =
+                reads.each_pod(&namespace.name, |pod| self.add(pod, contexts.clone())).await
+            {
+                self.listed.insert(namespace.name.clone());
+            }
+        }
+    }
+
     /// Those whose pods are worth a look, the likeliest first.
-    pub fn namespaces(&self, mut all: Vec<Arc<Namespace>>) -> Vec<Arc<Namespace>> {
+    fn namespaces(&self, mut all: Vec<Arc<Namespace>>) -> Vec<Arc<Namespace>> {
         // Who created a running pod is not known, so it would seem to rely on nothing.
         let is_personal = self.old.is_personal();
         all.retain(|it| !is_personal && it.managed && self.old.matches_namespace(it));
@@ -72,7 +86,7 @@ impl Withdrawal {
     }
 
     /// Today's context with the exemption as it is, and the context once the change is felt.
-    pub fn contexts<'a>(&self, today: Context<'a>) -> [Context<'a>; 2] {
+    fn contexts<'a>(&self, today: Context<'a>) -> [Context<'a>; 2] {
         let with = |own| today.exemptions.replacing(&today.namespace, &self.old.name, own).into();
         let before = Context { exemptions: with(Some(self.old.clone())), ..today.clone() };
         let after = Context { exemptions: with(self.new.clone()), now: self.felt, ..today.clone() };
@@ -80,17 +94,13 @@ impl Withdrawal {
     }
 
     /// Takes a running pod, and judges it in each of [`Self::contexts`].
-    pub fn add(&mut self, mut pod: Workload, [before, after]: [Context; 2]) {
+    fn add(&mut self, mut pod: Workload, [before, after]: [Context; 2]) {
         let (kind, name) = workload_of(&pod.pod);
         let key = [&*before.namespace.name, kind, name].map(str::to_owned);
         pod.pod.spec.ephemeral_containers.clear();
         let admits = |context| evaluate(pod.clone(), context).is_allowed();
         let is_lost = self.seen.entry(key).or_default();
         *is_lost = *is_lost || (admits(before) && !admits(after));
-    }
-
-    pub fn has_seen_all_of(&mut self, namespace: &str) {
-        self.listed.insert(namespace.to_owned());
     }
 
     /// Names that the request did not bring are for trusted callers only.

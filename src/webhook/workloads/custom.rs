@@ -1,27 +1,32 @@
 //! Reviews of custom resources that hold pod templates. They only ever warn: a controller may change
 //! its template on the way to a pod, and the pod is judged in its turn.
 
+use std::ops::ControlFlow::{Break, Continue};
+
 use serde_json::Value;
 
-use super::reply::Reply;
-use super::request::{Object, Operation, Request};
-use super::workloads;
-use crate::config::Config;
 use crate::context::Context;
-use crate::pod::{CustomKind, Pods, dotted};
+use crate::pod::{CustomKind, Pod, Pods, dotted};
+use crate::webhook::facts::Facts;
+use crate::webhook::reply::{Reply, Step};
+use crate::webhook::request::{Object, Operation, Request};
 
 /// An object is read whole here, which can take far more memory than its text.
 const MOST_KIB: usize = 256;
 const MOST_TEMPLATES: usize = 32;
 
-pub fn is_reviewed(request: &Request, config: &Config) -> bool {
-    (request.is(Operation::Create) || request.is(Operation::Update))
+pub async fn validate(facts: &Facts, request: &Request<'_>) -> Step {
+    let known = &facts.snapshot.config().workload_kinds;
+    let is_reviewed = (request.is(Operation::Create) || request.is(Operation::Update))
         && request.sub_resource.is_empty()
-        && CustomKind::paths(&request.kind.group, &request.kind.kind, &config.workload_kinds)
-            .is_some()
+        && CustomKind::paths(&request.kind.group, &request.kind.kind, known).is_some();
+    if !is_reviewed {
+        return Break(Reply::allow());
+    }
+    Continue(warnings(request, super::context(facts, request, &Pod::default()).await?))
 }
 
-pub fn validate(request: &Request, context: Context) -> Reply {
+fn warnings(request: &Request, context: Context) -> Reply {
     let mut reply = Reply::allow();
     if matches!(request.object, Object::Text(text) if text.get().len() > MOST_KIB << 10) {
         reply
@@ -45,7 +50,7 @@ pub fn validate(request: &Request, context: Context) -> Reply {
                     (at, false) => dotted(at) + ".",
                     (at, true) => dotted(at) + ": ",
                 };
-                let own = workloads::review(workload, &prefix, None, context.clone());
+                let own = super::review(workload, &prefix, None, context.clone());
                 // An audit annotation has one value, which is that of the first template.
                 let unsaid =
                     own.audit.into_iter().filter(|new| reply.audit.iter().all(|it| it.0 != new.0));

@@ -1,25 +1,46 @@
 //! Reviews of exemptions: one that cannot work, or is past the configured limits, is refused; one
 //! that will not work is warned of; and whoever grants more is recorded.
 
-use std::sync::Arc;
+mod granting;
+mod withdrawal;
+
+use std::ops::ControlFlow::Continue;
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::granting::{GRANT_KEYS, Granting};
+use super::facts::Facts;
 use super::record::{CLOCK_SKEW, REINVOCATION, rewriting};
-use super::reply::Reply;
+use super::reply::{Reply, Step, readable};
 use super::request::{Object, Operation, Request};
-use super::withdrawal::Withdrawal;
-use crate::config::Config;
 use crate::exemption::{Exemption, GROUP, KIND, RESOURCE};
 use crate::pod::Unreadable;
-use crate::standard::{LabelError, Namespace, Release};
+use crate::snapshot::Snapshot;
+use crate::standard::LabelError;
+use granting::GRANT_KEYS;
+pub use granting::Granting;
+use withdrawal::Withdrawal;
 
 /// More than the API server stores in one object, and little enough to read whole.
 const MOST_BYTES: usize = 3 << 20;
 
-pub struct ExemptionReview<'r> {
+pub fn mutate(request: &Request) -> Step {
+    let review = ExemptionReview::read(request, Timestamp::now());
+    review.map_continue(|review| review.mutate()).map_break(|_| Reply::allow())
+}
+
+pub async fn validate(facts: &Facts, request: &Request<'_>) -> Step {
+    let now = Timestamp::now();
+    let review = ExemptionReview::read(request, now)?;
+    let mut reply = review.validate(&facts.snapshot);
+    if let Some(mut withdrawal) = review.into_withdrawal().filter(|_| reply.denial().is_none()) {
+        withdrawal.look_at_pods(facts, now).await;
+        withdrawal.warn(&mut reply, facts.trusts_callers);
+    }
+    Continue(reply)
+}
+
+struct ExemptionReview<'r> {
     request: &'r Request<'r>,
     now: Timestamp,
     /// Null where the request has none.
@@ -32,23 +53,20 @@ pub struct ExemptionReview<'r> {
 }
 
 impl<'r> ExemptionReview<'r> {
-    /// Fails with the denial of an unreadable object.
-    pub fn read(request: &'r Request<'r>, now: Timestamp) -> Result<Self, Box<Reply>> {
+    fn read(request: &'r Request<'r>, now: Timestamp) -> Step<Self> {
         let object = match request.is(Operation::Delete) {
             true => Value::Null,
-            false => {
-                read(&request.object).map_err(|it| Box::new(Reply::unreadable("object", &it)))?
-            }
+            false => readable("object", read(&request.object))?,
         };
         let old_object = read(&request.old_object).unwrap_or_default();
         let (new, old) = (Exemption::from_value(&object), Exemption::from_value(&old_object).ok());
         let grants_more =
             new.as_ref().is_ok_and(|new| !old.as_ref().is_some_and(|old| old.covers(new)));
-        Ok(Self { request, now, object, old_object, new, old, grants_more })
+        Continue(Self { request, now, object, old_object, new, old, grants_more })
     }
 
     /// Writes the record of a grant; otherwise puts back the record that was there.
-    pub fn mutate(&self) -> Reply {
+    fn mutate(&self) -> Reply {
         if self.request.is(Operation::Delete) {
             return Reply::allow();
         }
@@ -65,12 +83,7 @@ impl<'r> ExemptionReview<'r> {
         }
     }
 
-    pub fn validate(
-        &self,
-        config: &Config,
-        namespaces: &[Arc<Namespace>],
-        release: Release,
-    ) -> Reply {
+    fn validate(&self, snapshot: &Snapshot) -> Reply {
         let mut reply = Reply::allow();
         if self.request.is(Operation::Delete) {
             return reply;
@@ -98,7 +111,7 @@ impl<'r> ExemptionReview<'r> {
             Err(error) => return self.invalid([error]),
         };
         // What is stored may be narrowed, or applied again, though it is past a newer limit.
-        let breaches = |it: &Exemption| it.breaches(&config.exemption_limits, self.now);
+        let breaches = |it: &Exemption| it.breaches(&snapshot.config().exemption_limits, self.now);
         let excused = self.old.iter().filter(|_| !self.grants_more).flat_map(breaches);
         let excused: Vec<_> = excused.map(|it| it.path).collect();
         let mut breaches = breaches(exemption);
@@ -121,9 +134,12 @@ impl<'r> ExemptionReview<'r> {
         for (path, warning) in exemption.misspellings() {
             reply.warnings.advise(format_args!("{path}: {warning}"));
         }
-        let matched = namespaces.iter().filter(|namespace| exemption.matches_namespace(namespace));
+        let matched = snapshot
+            .namespaces()
+            .into_iter()
+            .filter(|namespace| exemption.matches_namespace(namespace));
         let mut shadows: Vec<_> =
-            matched.filter_map(|it| exemption.shadow_in(it, release)).collect();
+            matched.filter_map(|it| exemption.shadow_in(&it, snapshot.release())).collect();
         shadows.sort_by(|a, b| a.namespace.cmp(&b.namespace));
         for shadow in shadows {
             reply.warnings.advise(format_args!("spec.match: the exemption is Shadowed: {shadow}"));
@@ -132,7 +148,7 @@ impl<'r> ExemptionReview<'r> {
     }
 
     /// What the request takes away, if anything.
-    pub fn into_withdrawal(self) -> Option<Withdrawal> {
+    fn into_withdrawal(self) -> Option<Withdrawal> {
         let (old, new) = (self.old?, self.new.ok());
         let takes_away =
             !old.is_expired(self.now) && !new.as_ref().is_some_and(|new| new.covers(&old));

@@ -1,48 +1,50 @@
 //! Reviews of controllers, which are judged as the pod that they will produce.
 
+pub mod custom;
+
 use std::collections::HashMap;
-use std::ops::ControlFlow::{self, Break, Continue};
+use std::ops::ControlFlow::{Break, Continue};
 
 use serde_json::value::RawValue;
 
+use super::facts::Facts;
 use super::modes::{audit_and_warn, note_exemptions, take_os_errors, would_violate};
-use super::pods::{readable, unless_exempt};
-use super::reply::Reply;
+use super::pods::unless_exempt;
+use super::reply::{Reply, Step, readable};
 use super::request::{Object, Operation, Request};
 use super::warnings::line;
-use crate::config::{Config, Workloads};
+use crate::cluster::Purpose;
+use crate::config::Workloads;
 use crate::context::Context;
 use crate::evaluation::{Verdict, evaluate};
-use crate::pod::{Os, Workload, WorkloadKind};
+use crate::pod::{Os, Pod, Workload, WorkloadKind};
 
-/// Breaks with the reply where the namespace has no say in it.
-pub fn read<'a>(
-    kind: WorkloadKind,
-    request: &mut Request<'a>,
-    config: &Config,
-) -> ControlFlow<Reply, Workload<'a>> {
+pub async fn validate(facts: &Facts, kind: WorkloadKind, request: &Request<'_>) -> Step {
+    let config = facts.snapshot.config();
     let read =
         request.object.read().and_then(|controller| Workload::from_controller(kind, controller));
     let Some(workload) = readable("object", read)? else {
         return Break(Reply::allow());
     };
     unless_exempt(request, config, &workload.pod.spec.runtime_class)?;
-    Continue(workload)
+    let context = context(facts, request, &workload.pod).await?;
+    let deniable = (config.workloads == Workloads::Deny).then_some(request);
+    Continue(review(workload, &kind.path_prefix(), deniable, context))
 }
 
-pub fn validate(workload: Workload, request: &Request, context: Context) -> Reply {
-    let (prefix, may_deny) =
-        (workload.kind.path_prefix(), context.config().workloads == Workloads::Deny);
-    review(workload, &prefix, may_deny.then_some(request), context)
+/// As upstream, an unknown namespace lets a workload pass. Its pods will still be judged.
+async fn context<'f>(facts: &'f Facts, request: &Request<'_>, pod: &Pod<'_>) -> Step<Context<'f>> {
+    let failure = match facts.context(&request.namespace, pod, Purpose::Admission).await {
+        Ok(context) => return Continue(context),
+        Err(failure) => failure,
+    };
+    let mut reply = Reply::allow();
+    reply.note_error("namespace_lookup", failure);
+    Break(reply)
 }
 
 /// `prefix` leads to the template. Only a request that is given can be denied.
-pub(super) fn review(
-    workload: Workload,
-    prefix: &str,
-    deniable: Option<&Request>,
-    context: Context,
-) -> Reply {
+fn review(workload: Workload, prefix: &str, deniable: Option<&Request>, context: Context) -> Reply {
     let (kind, is_managed) = (workload.kind, context.namespace.managed);
     let evaluation = evaluate(workload, context);
     let mut verdict = evaluation.verdict();
@@ -57,7 +59,7 @@ pub(super) fn review(
             )
         })
         .unwrap_or_default();
-    let is_refused = violation.is_some() || verdict.errors().next().is_some();
+    let is_refused = if is_managed { !verdict.is_allowed() } else { violation.is_some() };
     let mut on_windows =
         evaluation.on_windows().filter(|_| !is_refused).and_then(refusal_on_windows);
 

@@ -1,15 +1,26 @@
 //! Reviews of namespaces: valid labels, and a record of who lowered what.
 
-use jiff::Timestamp;
+mod existing_pods;
+mod lowering;
 
-use super::lowering::{Lowering, RECORD_KEYS, Record, record_of};
+use std::ops::ControlFlow::{Break, Continue};
+
+use jiff::Timestamp;
+use tracing::warn;
+
+use super::facts::Facts;
 use super::record::{CLOCK_SKEW, REINVOCATION, rewriting};
-use super::reply::Reply;
+use super::reply::{Reply, Step, readable};
 use super::request::{Object, Operation, Request};
+use crate::cluster::Purpose;
+use crate::cluster::client::causes;
 use crate::config::Config;
-use crate::exemption::Exemptions;
+use crate::context::Context;
 use crate::pod::{Metadata, Unreadable, view};
-use crate::standard::{Mode, Namespace, Release};
+use crate::snapshot::Snapshot;
+use crate::standard::{Mode, Namespace};
+use existing_pods::ExistingPods;
+use lowering::{Lowering, RECORD_KEYS, Record, record_of};
 
 const REASON_KEY: &str = "plimsoll.dev/reason";
 
@@ -19,31 +30,72 @@ view! {
     }
 }
 
-pub struct NamespaceReview<'r> {
+pub fn mutate(facts: &Facts, request: &Request) -> Step {
+    let review = NamespaceReview::read(request, &facts.snapshot);
+    review.map_continue(|review| review.mutate()).map_break(|_| Reply::allow())
+}
+
+pub async fn validate(facts: &Facts, request: &Request<'_>) -> Step {
+    let review = NamespaceReview::read(request, &facts.snapshot)?;
+    let name = &*review.new.name;
+    let mut may_lower = false;
+    if review.config.namespaces.guard && review.lowering.is_some() {
+        let mut reads = facts.lookup.reads(Purpose::Admission, name);
+        match reads.may(&request.user, "lower", "namespaces", Some(name)).await {
+            Ok(answer) => may_lower = answer,
+            Err(error) => {
+                warn!("cannot review access: {}", causes(&*error));
+                let failure = "failed to check who may lower the namespace";
+                return Break(Reply::internal_error("access_review", failure.into()));
+            }
+        }
+    }
+    let mut reply = review.validate(may_lower);
+    if reply.denial().is_none()
+        && request.is(Operation::Update)
+        && review.tightens()
+        && !review.new.is_exempt
+    {
+        warn_of_existing_pods(facts, &review.new, &mut reply).await;
+    }
+    Continue(reply)
+}
+
+async fn warn_of_existing_pods(facts: &Facts, namespace: &Namespace, reply: &mut Reply) {
+    let context = Context::new(&facts.snapshot, namespace.clone().into(), Timestamp::now());
+    let mut existing = ExistingPods::default();
+    let mut reads = facts.lookup.reads(Purpose::Lists, &namespace.name);
+    match reads.each_pod(&namespace.name, |pod| existing.add(pod, context.clone())).await {
+        Ok(unlisted) => existing.warn(reply, namespace, unlisted, facts.trusts_callers),
+        Err(error) => {
+            warn!(namespace = namespace.name, "cannot list pods: {}", causes(&*error));
+            let failure = "failed to list pods while checking new PodSecurity enforce level";
+            reply.warnings.verbatim(failure.to_owned());
+            reply.outcome.error = Some("pod_list");
+        }
+    }
+}
+
+struct NamespaceReview<'r> {
     request: &'r Request<'r>,
     config: &'r Config,
     now: Timestamp,
     metadata: Metadata<'r>,
     old_metadata: Metadata<'r>,
     old: Namespace,
-    pub new: Namespace,
+    new: Namespace,
     lowering: Option<Lowering>,
 }
 
 impl<'r> NamespaceReview<'r> {
-    /// Fails with the denial of an unreadable object.
-    pub fn read(
-        request: &'r Request<'r>,
-        config: &'r Config,
-        exemptions: &Exemptions,
-        release: Release,
-        now: Timestamp,
-    ) -> Result<Self, Box<Reply>> {
+    fn read(request: &'r Request<'r>, snapshot: &'r Snapshot) -> Step<Self> {
+        let config = snapshot.config();
+        let now = Timestamp::now();
         let metadata_of = |which, object: &'r Object<'r>| {
             let missing = || Unreadable::at("metadata", "is missing");
             let metadata =
                 object.read().and_then(|it: NamespaceObject| it.metadata.ok_or_else(missing));
-            metadata.map_err(|error| Box::new(Reply::unreadable(which, &error)))
+            readable(which, metadata)
         };
         let metadata = metadata_of("object", &request.object)?;
         let old_metadata = match request.is(Operation::Update) {
@@ -52,12 +104,13 @@ impl<'r> NamespaceReview<'r> {
         };
         let new = config.namespace(&metadata.name, metadata.labels.pairs());
         let old = config.namespace(&metadata.name, old_metadata.labels.pairs());
-        let lowering = Lowering::between(&old, &new, exemptions, release, now);
-        Ok(Self { request, config, now, metadata, old_metadata, old, new, lowering })
+        let lowering =
+            Lowering::between(&old, &new, &snapshot.exemptions(), snapshot.release(), now);
+        Continue(Self { request, config, now, metadata, old_metadata, old, new, lowering })
     }
 
     /// Writes the record of a lowering; otherwise puts back the record that was there.
-    pub fn mutate(&self) -> Reply {
+    fn mutate(&self) -> Reply {
         let (given, user) = (record_of(&self.metadata), &*self.request.user.name);
         let at = self.now.strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
         let wanted: Record = match &self.lowering {
@@ -68,12 +121,7 @@ impl<'r> NamespaceReview<'r> {
         rewriting(RECORD_KEYS, given, wanted, self.metadata.annotations.is_some())
     }
 
-    /// Whether [`Self::validate`] must be told if the caller may lower the namespace.
-    pub fn needs_permission(&self) -> bool {
-        self.config.namespaces.guard && self.lowering.is_some()
-    }
-
-    pub fn validate(&self, may_lower: bool) -> Reply {
+    fn validate(&self, may_lower: bool) -> Reply {
         // As upstream, an old mistake does not block an unrelated change.
         if self.is_whole() && !self.new.errors.is_empty() && self.new.errors != self.old.errors {
             return Reply::invalid("", "Namespace", &self.new.name, &self.new.errors);
@@ -98,11 +146,6 @@ impl<'r> NamespaceReview<'r> {
             self.exempt_warning().into_iter().for_each(|text| reply.warnings.verbatim(text));
         }
         reply
-    }
-
-    /// Whether the namespace's pods are to be held against its new level.
-    pub fn checks_existing_pods(&self) -> bool {
-        self.request.is(Operation::Update) && self.tightens() && !self.new.is_exempt
     }
 
     fn objection(&self, may_lower: bool) -> Option<String> {

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::reply::Reply;
 use crate::checks::{self, plural};
 use crate::context::{Context, Occasion};
 use crate::evaluation::{Verdict, evaluate};
 use crate::pod::Workload;
 use crate::standard::Namespace;
+use crate::webhook::reply::Reply;
 
 const MOST_PODS: usize = 3000;
 
@@ -68,12 +68,5 @@ impl ExistingPods {
         let mut lines: Vec<String> = by_reasons.into_iter().map(line).collect();
         lines.sort_unstable();
         lines.into_iter().for_each(|line| reply.warnings.verbatim(line));
-    }
-
-    pub fn warn_of_failure(reply: &mut Reply) {
-        reply.warnings.verbatim(
-            "failed to list pods while checking new PodSecurity enforce level".to_owned(),
-        );
-        reply.outcome.error = Some("pod_list");
     }
 }
