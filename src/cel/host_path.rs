@@ -9,6 +9,10 @@ use crate::exemption::spec::value::is_windows_path;
 /// No exemption names a path half as long, and splitting a longer one costs time.
 const LONGEST: usize = 512;
 
+/// The forms of `/proc`, a grant of which does not extend to [`IN_PROCESS`].
+pub const PROC: [&str; 2] = ["posix1/proc/", "windows1/proc/"];
+pub const IN_PROCESS: &str = "(?i)^[^/]*/proc/([0-9]+|self|thread-self)/";
+
 /// The forms of an allowed path: one for Windows pods, and one for the others.
 pub fn normal_forms(allowed: &str) -> [String; 2] {
     let form = |style: &str, path: &str, most_leading: usize| {

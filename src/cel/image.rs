@@ -23,10 +23,11 @@ fn one(image: &str) -> String {
 }
 
 fn glob(pattern: &str, star: &str) -> String {
-    let piece = |letter| match letter {
-        '*' => star.to_owned(),
-        _ if r"\.+?()|[]{}^$".contains(letter) => format!(r"\{letter}"),
-        _ => letter.to_string(),
-    };
-    pattern.chars().map(piece).collect()
+    pattern.split('*').map(escape).collect::<Vec<_>>().join(star)
+}
+
+/// The regular expression for this very text.
+pub fn escape(text: &str) -> String {
+    let is_special = |letter| r"\.*+?()|[]{}^$".contains(letter);
+    text.chars().flat_map(|it| is_special(it).then_some('\\').into_iter().chain([it])).collect()
 }

@@ -2,9 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::rules::{self, Variable};
+use super::image;
+use super::rules::{self, MOST_ITEMS, SIGNIFICANT, Variable};
 use super::table::{Row, Table, indexed, literal};
-use crate::config::{Config, Manage, StaticExemptions};
+use crate::checks::hardened::control_plane;
+use crate::config::{Config, Hardened, Manage, StaticExemptions};
 use crate::standard::{Mode, Release};
 
 const NAME: &str = "plimsoll-stand-alone";
@@ -33,7 +35,7 @@ impl StandAlone<'_> {
 
         let mut spec = rules::spec(first, &tables, &release, advice);
         spec["matchConstraints"] = self.constraints();
-        spec["matchConditions"] = json!([{"name": "significant", "expression": SIGNIFICANT}]);
+        spec["matchConditions"] = json!([{"name": "significant", "expression": significant()}]);
         let object = |kind, spec| {
             json!({
                 "apiVersion": "admissionregistration.k8s.io/v1", "kind": kind,
@@ -50,6 +52,7 @@ impl StandAlone<'_> {
     /// The chart writes the same keys for the standby policy.
     fn settings(&self) -> String {
         let StaticExemptions { usernames, namespaces, runtime_classes } = &self.config.exemptions;
+        let Hardened { controls, registries } = &self.config.hardened;
         let default = self.config.defaults()[Mode::Enforce];
         literal(&json!({
             "enforce": default.level.name(),
@@ -58,6 +61,8 @@ impl StandAlone<'_> {
             "namespaces": namespaces,
             "usernames": usernames,
             "runtimeClasses": runtime_classes,
+            "hardenedControls": controls,
+            "registries": if registries.is_empty() { String::new() } else { image::regex(registries) },
         }))
     }
 
@@ -78,10 +83,15 @@ impl StandAlone<'_> {
     }
 }
 
-/// As upstream: only other images or more containers have a running pod judged again.
-const SIGNIFICANT: &str = "request.operation == 'CREATE' ||\n\
-    ['containers', 'initContainers', 'ephemeralContainers'].exists(list,\n  \
-      dyn(object.spec)[?list].orValue([]).map(c, c.image) != dyn(oldObject.spec)[?list].orValue([]).map(c, c.image))";
+/// The requests that have a pod judged. A condition cannot see the level, which the rules look at.
+fn significant() -> String {
+    let [new, old] = ["object", "oldObject"].map(|it| format!("dyn({it}.spec)"));
+    let [new_count, old_count] = [&new, &old].map(|spec| control_plane::count_in_cel(spec));
+    let [new, old] = [new, old].map(|spec| format!("size({spec}.?tolerations.orValue([]))"));
+    format!(
+        "{SIGNIFICANT} ||\n({new} > {old} && ({new} > {MOST_ITEMS} ||\n{new_count} >\n{old_count}))"
+    )
+}
 
 /// At least one, though it be empty.
 fn parts(mut rows: &[Row]) -> Vec<&[Row]> {

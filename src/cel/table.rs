@@ -1,13 +1,15 @@
 //! Exemptions as data for the policy. `rules` reads what is written here.
 //!
 //! A table outlives the release that wrote it, and during an upgrade the policy of one release reads
-//! the table of another. So a new key must not narrow a row: an older policy would pass it over.
+//! the table of another. An older policy would pass over a key that narrows a row, and admit too much.
+//! So such rows are indexed under names that no namespace can have, where it does not look.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::pins::PinRow;
 use super::{host_path, image};
 use crate::checks::Values;
 use crate::exemption::spec::value::ports;
@@ -18,14 +20,16 @@ use crate::standard::Release;
 /// etcd takes 1.5 MiB for an object, unless it is told otherwise.
 const MOST_BYTES: usize = 1 << 20;
 /// Keeps each expression of a stand-alone policy under CEL's limit of 100,000 characters.
-const MOST_BYTES_EACH: usize = 32 << 10;
+const MOST_BYTES_EACH: usize = 64 << 10;
+
+/// Starts the keys of `byNamespace` for rows with pins, a sandbox or a read-only `/proc`. By itself
+/// it is the key for those of them that have only a selector.
+pub(super) const SECOND_FORMAT: &str = "v2/";
 
 /// Why the policy cannot apply an exemption.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum LeftOut {
-    #[error("it has pins, which an admission policy cannot check")]
-    Pins,
-    #[error("it takes more than the 32 KiB that an admission policy has for one exemption")]
+    #[error("it takes more than the 64 KiB that an admission policy has for one exemption")]
     TooLarge,
     #[error("exemptions that last longer fill the 1 MiB that an admission policy has for them")]
     TableFull,
@@ -35,7 +39,6 @@ impl LeftOut {
     /// For the condition `Standby`.
     pub fn reason(self) -> &'static str {
         match self {
-            Self::Pins => "Pins",
             Self::TooLarge => "TooLarge",
             Self::TableFull => "TableFull",
         }
@@ -45,8 +48,8 @@ impl LeftOut {
 /// One exemption's part of a table.
 #[derive(Debug, PartialEq)]
 pub(super) struct Row {
-    /// `None` if only a selector says where it applies.
-    namespaces: Option<Vec<String>>,
+    /// Its keys in `byNamespace`. With none, it is in `bySelector`.
+    keys: Option<Vec<String>>,
     /// As text, since the server keeps all rows, and a `Value` is ten times the size.
     json: String,
     /// As CEL, which is longer than JSON, with its share of the index.
@@ -89,7 +92,7 @@ impl Table {
 pub(super) fn indexed(rows: &[Row]) -> Value {
     let (mut by_namespace, mut by_selector) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
     for (position, row) in rows.iter().enumerate() {
-        match &row.namespaces {
+        match &row.keys {
             Some(names) => {
                 names.iter().for_each(|it| by_namespace.entry(it).or_default().push(position))
             }
@@ -115,9 +118,15 @@ impl Row {
             runtime_classes,
             user_namespace,
         } = scope;
-        if pins.is_some() || runtime_classes.is_some() || *user_namespace {
-            return Err(LeftOut::Pins);
-        }
+        let is_second_format = pins.is_some()
+            || runtime_classes.is_some()
+            || *user_namespace
+            || exemption.entries().any(reads_proc);
+        let keys = match namespaces {
+            _ if !is_second_format => namespaces.clone(),
+            Some(names) => Some(names.iter().map(|it| format!("{SECOND_FORMAT}{it}")).collect()),
+            None => Some(vec![SECOND_FORMAT.to_owned()]),
+        };
         let names_requesters = users.is_some() || groups.is_some();
         let requesters =
             |list: &Option<Vec<_>>| names_requesters.then(|| list.clone().unwrap_or_default());
@@ -132,16 +141,22 @@ impl Row {
             "podSelector": pod_selector.as_ref().map(terms),
             "users": requesters(users),
             "groups": requesters(groups),
+            "runtimeClasses": runtime_classes,
+            "userNamespace": user_namespace.then_some(true),
+            "pins": pins.as_ref().map(|pins| pins.iter().map(PinRow::of).collect::<Vec<_>>()),
             "allow": entries.map(entry).collect::<Vec<_>>(),
         }));
-        let index: usize = namespaces.iter().flatten().map(|name| name.len() + 20).sum();
+        let index: usize = keys.iter().flatten().map(|name| name.len() + 20).sum();
         match literal(&data).len() + index + 8 {
-            bytes @ ..=MOST_BYTES_EACH => {
-                Ok(Self { namespaces: namespaces.clone(), json: data.to_string(), bytes })
-            }
+            bytes @ ..=MOST_BYTES_EACH => Ok(Self { keys, json: data.to_string(), bytes }),
             _ => Err(LeftOut::TooLarge),
         }
     }
+}
+
+fn reads_proc(entry: Entry) -> bool {
+    let mut forms = entry.values().flatten().flat_map(host_path::normal_forms);
+    entry.allow.read_only && forms.any(|form| host_path::PROC.contains(&&*form))
 }
 
 /// A flag is there only if it is true.

@@ -3,6 +3,7 @@
 use super::spec::Allow;
 use super::spec::value::Given;
 use crate::checks::{Control, Finding, Severity};
+use crate::pod::Pod;
 
 #[derive(Clone, Copy)]
 pub struct Entry<'a> {
@@ -23,6 +24,10 @@ impl<'a> Entry<'a> {
         // Below a writable path, a symlink could be planted to lead anywhere.
         let naming = values.iter().flatten().filter(|it| given.is_named_by(it, *read_only));
         naming.map(|it| Some(&**it)).chain(values.is_none().then_some(None))
+    }
+
+    pub fn names(self, finding: &Finding, pod: &Pod) -> bool {
+        self.naming(&Given::of(finding, pod)).next().is_some()
     }
 
     pub(super) fn is_narrowed(self) -> bool {

@@ -25,7 +25,8 @@ pub fn matches(pattern: &str, text: &str) -> bool {
     rest.ends_with(&*last)
 }
 
-fn literal_parts(pattern: &str) -> impl Iterator<Item = Cow<'_, str>> {
+/// The texts between its stars.
+pub fn literal_parts(pattern: &str) -> impl Iterator<Item = Cow<'_, str>> {
     let mut pieces = pattern.split('*');
     std::iter::from_fn(move || {
         let mut part = Cow::from(pieces.next()?);

@@ -56,12 +56,16 @@ fn detail(offenders: &Offenders) -> String {
     format!("pod must not {}", deeds.join(" or "))
 }
 
-fn cel() -> Vec<Cel> {
-    let offends = format!(
-        "(request.operation == 'CREATE' && it.?nodeName.orValue('') != '') || \
-         it.?tolerations.orValue([]).exists(t, t.?key.orValue('') in ['', '{TAINT}'] && \
+/// How many of [`tolerations`] a pod's `spec` has.
+pub fn count_in_cel(spec: &str) -> String {
+    format!(
+        "size({spec}.?tolerations.orValue([]).filter(t, t.?key.orValue('') in ['', '{TAINT}'] && \
          t.?effect.orValue('') in ['', 'NoSchedule'] && \
-         (t.?operator.orValue('') == 'Exists' || t.?value.orValue('') == ''))"
-    );
-    vec![Cel::own_spec(&CONTROL).when(offends)]
+         (t.?operator.orValue('') == 'Exists' || t.?value.orValue('') == '')))"
+    )
+}
+
+fn cel() -> Vec<Cel> {
+    let is_prebound = "request.operation == 'CREATE' && it.?nodeName.orValue('') != ''";
+    vec![Cel::own_spec(&CONTROL).when(format!("({is_prebound}) || {} > 0", count_in_cel("it")))]
 }

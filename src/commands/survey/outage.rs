@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::rehearsal::Rehearsal;
+use crate::cel::{Overload, overload};
 use crate::context::Stage;
 use crate::evaluation::Evaluation;
 use crate::exemption::{Exemption, Exemptions};
@@ -12,6 +13,7 @@ use crate::pod::Workload;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Wait {
     Patches,
+    Overload(Overload),
     /// By its name.
     Exemption(String),
 }
@@ -28,6 +30,9 @@ impl Wait {
         };
         if is_refused(unpatched) {
             return vec![Self::Patches];
+        }
+        if let Some(why) = unpatched.verdicts().find_map(|verdict| overload(&verdict)) {
+            return vec![Self::Overload(why)];
         }
         let snapshot = rehearsal.setting.snapshot;
         let table = snapshot.standby_table();
@@ -61,6 +66,7 @@ impl fmt::Display for Wait {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Patches => out.write_str("it passes only with patches"),
+            Self::Overload(why) => why.fmt(out),
             Self::Exemption(name) => {
                 write!(out, "an admission policy cannot apply exemption \"{name}\"")
             }

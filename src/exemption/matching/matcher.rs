@@ -199,12 +199,19 @@ impl<'a> Matcher<'a> {
     /// is yet to be injected.
     pub fn has_entry_for(&self, control: &Control) -> bool {
         let is_for_control = |it: Entry| it.control == control && !it.allow.ephemeral_only;
-        let exemptions = self.exemptions.for_account(self.namespace, self.pod.service_account());
-        exemptions.iter().any(|it| it.entries().any(is_for_control) && self.applies(it))
+        self.in_force().iter().any(|it| it.entries().any(is_for_control))
     }
 
-    /// The exemptions that are in force for the pod, less those that pin none of its images.
-    pub fn applying(&self) -> Vec<&'a Exemption> {
+    /// The exemptions whose `match` holds for the pod, and that have not expired.
+    pub fn in_force(&self) -> Vec<&'a Exemption> {
+        let mut exemptions =
+            self.exemptions.for_account(self.namespace, self.pod.service_account());
+        exemptions.retain(|it| self.applies(it));
+        exemptions
+    }
+
+    /// As [`Self::in_force`], less those that pin none of its images.
+    fn applying(&self) -> Vec<&'a Exemption> {
         let mut exemptions = self.exemptions.for_pod(self.namespace, self.pod);
         exemptions.retain(|it| self.applies(it));
         exemptions

@@ -98,7 +98,7 @@ impl<'p> Volumes<'p> {
 }
 
 impl Pin {
-    pub(in crate::exemption) fn is_for(&self, container: &Container) -> bool {
+    pub fn is_for(&self, container: &Container) -> bool {
         self.container.as_ref().is_none_or(|name| container.name == &**name)
     }
 
