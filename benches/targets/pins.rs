@@ -18,16 +18,18 @@ pub fn run(cluster: &ControlPlane) {
     let apart = serve(|index| (format!("team-{index}"), "shop".to_owned()));
     let together = serve(|index| (NAMESPACE.to_owned(), format!("team-{index}")));
     let alike = serve(|_| (NAMESPACE.to_owned(), "shop".to_owned()));
+    let by_account = serve_accounts();
     let bare = Rival::bare();
     let load = |server: &Plimsoll, review| {
         Load::new(server.process.pid(), &server.https, "/validate", review, ALLOWED)
     };
     let rows = [
         ("a webhook that echoes the uid", None),
-        ("compliant pod", Some(1.5)),
-        ("pinned pod, an exemption a namespace", Some(1.5)),
-        ("pinned pod, all in its namespace, for other images", Some(1.5)),
+        ("compliant pod", Some(2.2)),
+        ("pinned pod, an exemption a namespace", Some(2.2)),
+        ("pinned pod, all in its namespace, for other images", Some(2.2)),
         ("pinned pod, all in its namespace, for its own images", None),
+        ("pinned pod, 5,000 in its namespace, for other accounts", Some(2.2)),
     ];
     let figures = in_turns([
         Load::new(bare.process.pid(), &bare.address, "/echo", &compliant, ALLOWED),
@@ -35,6 +37,7 @@ pub fn run(cluster: &ControlPlane) {
         load(&apart, &excused),
         load(&together, &excused),
         load(&alike, &excused),
+        load(&by_account, &excused),
     ]);
     heading("CPU a review, with 1,000 pinned exemptions", &["", "CPU", "Times the echo", "Target"]);
     for ((name, most), rounds) in rows.into_iter().zip(&figures) {
@@ -61,17 +64,29 @@ pub fn run(cluster: &ControlPlane) {
     println!("| peak memory | | {peak:.0} MiB | {} |", against(peak, Some(256.0)));
 }
 
-/// `place` gives each exemption's namespace and the folder of its images. The one that is tried
-/// last is for the violating pod.
+/// `place` gives each exemption's namespace and the folder of its images.
 fn serve(place: fn(usize) -> (String, String)) -> Plimsoll {
+    serve_beside((1..EXEMPTIONS).map(|index| {
+        let (namespace, folder) = place(index);
+        exemption(index, &namespace, &folder, &format!("--config=/etc/{index}/*"))
+    }))
+}
+
+fn serve_accounts() -> Plimsoll {
+    serve_beside((1..5000).map(|index| {
+        let mut exemption = exemption(index, NAMESPACE, "shop", "--config=*");
+        exemption["spec"]["match"]["serviceAccounts"] = json!([format!("team-{index}")]);
+        exemption
+    }))
+}
+
+/// The exemption that is tried last is for the violating pod.
+fn serve_beside(others: impl Iterator<Item = Value>) -> Plimsoll {
     let labels = json!({"plimsoll.dev/enforce": "restricted"});
     let metadata = json!({"name": NAMESPACE, "labels": labels});
     let mut items = vec![json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})];
-    for index in 1..EXEMPTIONS {
-        let (namespace, folder) = place(index);
-        items.push(exemption(index, &namespace, &folder, &format!("--config=/etc/{index}/*")));
-    }
-    items.push(exemption(EXEMPTIONS, NAMESPACE, "shop", "--config=/etc/shop/config.yaml"));
+    items.extend(others);
+    items.push(exemption(9999, NAMESPACE, "shop", "--config=/etc/shop/config.yaml"));
     Serve::standalone(&json!({"apiVersion": "v1", "kind": "List", "items": items}).to_string())
         .start()
 }

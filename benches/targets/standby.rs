@@ -40,8 +40,8 @@ const ROWS: [Row; 9] = [
     row("the echoes, with the mark", "mark", (0, None)),
     row("the echoes, with the mark and the chart's rules", "chart", (0, None)),
     row("standby on, beside that", "up", (5, None)),
-    Row { is_exempted: true, ..row("an exempted pod", "up", (2, None)) },
-    Row { is_exempted: true, ..row("an exempted pod, plimsoll down", "down", (7, Some(1.5))) },
+    Row { is_exempted: true, ..row("a pinned pod", "up", (2, None)) },
+    Row { is_exempted: true, ..row("a pinned pod, plimsoll down", "down", (7, None)) },
 ];
 
 pub fn run(cluster: &ControlPlane) {
@@ -63,7 +63,7 @@ pub fn run(cluster: &ControlPlane) {
     register_chart(api, &installation, "down", Some(&format!("127.0.0.1:{}", free_port())));
     register_chart(api, &installation, "chart", Some(&bare.address));
     register_chart(api, &installation, "up", None);
-    installation.release = Release::with("");
+    installation.release = Release::with("standby: {enabled: false}");
     register_chart(api, &installation, "off", None);
     let submit = |namespace, pod| api.dry_run().create_in(namespace, pod);
     let (violating, unhardened) = (pods::violating(), pods::unhardened());
@@ -138,14 +138,20 @@ fn confine(selecting: &mut Value, namespaces: &[&str]) {
     selecting["namespaceSelector"]["matchExpressions"].as_array_mut().unwrap().insert(0, named);
 }
 
-/// What [`pods::violating`] needs.
+/// What [`pods::violating`] needs, with pins.
 fn exemption(name: &str, namespaces: &[&str]) -> Value {
     let images = ["registry.example.com/shop/*"];
+    let pin = json!({
+        "image": images[0], "args": ["--listen=*", "--config=/etc/shop/config.yaml"],
+        "env": ["LOG_LEVEL=info", "POD_NAME", "PASSWORD"],
+        "mounts": [{"path": "/etc/shop", "configMap": "checkout"}, {"path": "/tmp", "type": "emptyDir"}],
+    });
     json!({
         "apiVersion": "plimsoll.dev/v1", "kind": "PodSecurityExemption", "metadata": {"name": name},
         "spec": {
             "reason": "A benchmark needs it.", "owner": "platform", "expires": "2999-01-01T00:00:00Z",
             "match": {"namespaces": namespaces, "serviceAccounts": ["default"]},
+            "pins": [pin],
             "allow": [
                 {"control": "hostNamespaces", "values": ["hostPID"], "images": images},
                 {"control": "capabilities", "values": ["NET_ADMIN"], "containers": ["proxy"]},

@@ -1,19 +1,25 @@
 //! The policy's verdicts, against the built-in's and the webhook's.
 
+mod hardened;
+mod limits;
+mod pins;
+mod released;
+mod updates;
+
 use std::collections::BTreeSet;
 use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::{COURT, STANDBY, admitted, passes_pod_security};
-use crate::harness::api::{items, path_of};
+use super::{COURT, STANDBY, admitted};
+use crate::harness::api::path_of;
 use crate::harness::control_plane::MINOR;
 use crate::harness::plimsoll::{self, Serve};
 use crate::harness::process::Scratch;
 use crate::harness::wait::until;
 use crate::support::generator::*;
 use crate::support::objects::*;
-use crate::support::site::{debug, unique};
+use crate::support::site::unique;
 
 /// Each minor version at which a check changes, and the one before it.
 const MINORS: [u32; 18] = [0, 7, 8, 18, 19, 21, 22, 23, 24, 25, 26, 27, 28, 29, 31, 32, 33, 34];
@@ -101,6 +107,7 @@ fn the_newest_checks_are_the_webhooks() {
     let judge = COURT.export(&[namespace("none", json!({}))], &flags);
     let mut generator = Generator::seeded();
     for level in ["baseline", "restricted"] {
+        let mut verdicts = Vec::new();
         let labels = json!({"plimsoll.dev/enforce": level});
         let name = COURT.namespace(labels.clone());
         let server = Serve::standalone(&namespace(&name, labels).to_string()).args(&flags).start();
@@ -115,9 +122,12 @@ fn the_newest_checks_are_the_webhooks() {
         .into_iter()
         {
             let pod = pod_with_context(merged(restricted_context(), context));
-            agree(&server, &judge, &name, &merged(pod, json!({"spec": spec})));
+            verdicts.push(agree(&server, &judge, &name, &merged(pod, json!({"spec": spec}))));
         }
-        (0..rounds(30)).for_each(|_| _ = agree(&server, &judge, &name, &generator.pod()));
+        assert!(verdicts.iter().all(Option::is_some), "{verdicts:?}");
+        verdicts.extend((0..rounds(30)).map(|_| agree(&server, &judge, &name, &generator.pod())));
+        let count = |verdict| verdicts.iter().filter(|it| **it == Some(verdict)).count();
+        assert!(count(true) >= 4 && count(false) >= 4, "{verdicts:?}");
     }
 }
 
@@ -269,7 +279,7 @@ fn what_recommend_advises_is_admitted() {
         .unwrap();
     let exemptions: Vec<Value> =
         serde_saphyr::from_multiple(std::str::from_utf8(&advice.stdout).unwrap()).unwrap();
-    assert!(exemptions.len() >= 20, "{advice:?}");
+    assert!(pods.len() >= 25 && exemptions.len() >= 20, "{advice:?}");
     COURT.grant(&exemptions);
     let from_cluster = ["policy", "--kubeconfig", &COURT.cluster.kubeconfig, "--namespace", &name];
     for judge in [&COURT.export_by(plimsoll::command().args(from_cluster)), STANDBY] {
@@ -283,8 +293,9 @@ fn what_recommend_advises_is_admitted() {
     }
 }
 
-/// Holds each pod against each entry, in an exemption of its own. Returns how many were admitted.
-fn cross(entries: &[Value], pods: &[Value]) -> usize {
+/// Holds each pod against each entry, in an exemption of its own.
+#[track_caller]
+fn cross(entries: &[Value], pods: &[Value]) {
     let name = COURT.namespace(json!({"plimsoll.dev/enforce": "baseline"}));
     let case = |number: usize| json!({"case": number.to_string()});
     let exemption = |(number, entry)| {
@@ -297,7 +308,13 @@ fn cross(entries: &[Value], pods: &[Value]) -> usize {
         let pod = merged(pod.clone(), json!({"metadata": {"labels": case(number)}}));
         agree(&COURT.server, judge, &name, &pod)
     });
-    verdicts.filter(|verdict| *verdict == Some(true)).count()
+    let (admitted, refused): (Vec<_>, Vec<_>) = verdicts.flatten().partition(|verdict| *verdict);
+    assert!(
+        admitted.len() >= 20 && refused.len() >= 20,
+        "{} and {}",
+        admitted.len(),
+        refused.len()
+    );
 }
 
 #[test]
@@ -308,6 +325,7 @@ fn host_paths_match_as_in_the_webhook() {
         ("/", true),
         (r"C:\Logs", true),
         (r"\pipe", false),
+        ("/proc", true),
     ];
     let entries = entries.map(
         |(path, below)| json!({"control": "hostPathVolumes", "values": [path], "readOnly": below}),
@@ -326,13 +344,18 @@ fn host_paths_match_as_in_the_webhook() {
         r"C:\Logs\.. \x",
         r"\\.\pipe",
         "/pipe",
+        "/proc/sys",
+        "/proc/1",
+        "//proc/./self/root",
+        "/proc/thread-self/cwd",
+        r"\PROC\Self",
     ];
     let pods = paths.iter().flat_map(|path| {
         let volumes = json!([{"name": "v", "hostPath": {"path": path}}]);
         [json!(null), json!({"name": "windows"})]
             .map(|os| pod(json!({"volumes": volumes, "os": os})))
     });
-    assert!(cross(&entries, &pods.collect::<Vec<_>>()) >= 20);
+    cross(&entries, &pods.collect::<Vec<_>>());
 }
 
 #[test]
@@ -369,71 +392,7 @@ fn images_match_as_in_the_webhook() {
     let pods = images.map(|image| {
         pod(json!({"hostPID": true, "containers": [container("app", json!({"image": image}))]}))
     });
-    assert!(cross(&entries, &pods) >= 20);
-}
-
-/// The export judges the whole pod again, as the built-in does, so it may be stricter here.
-#[test]
-fn the_export_is_never_looser_on_new_images_and_debug_containers() {
-    let mut generator = Generator::seeded();
-    let name = COURT.namespace(json!({"plimsoll.dev/enforce": "baseline", "team": "updates"}));
-    COURT.api.service_account(&name, "agent");
-    let mut exemptions: Vec<_> =
-        (0..3).map(|_| random_exemption(&mut generator, &name, "updates")).collect();
-    let for_debugging =
-        json!([{"control": "capabilities", "values": ["SYS_PTRACE"], "ephemeralOnly": true}]);
-    let narrow = json!([{"control": "privileged", "containers": CONTAINER_NAMES}, {"control": "hostNamespaces"}]);
-    exemptions
-        .extend([for_debugging, narrow].map(|allow| exemption(&unique("update"), &name, allow)));
-    let [_, judge] = judges_with(&exemptions);
-
-    let dry_run = COURT.api.dry_run();
-    let mut verdicts = Vec::new();
-    for number in 0..rounds(50) {
-        let created =
-            COURT.api.create_in(&name, &named(&format!("p{number}"), random_pod(&mut generator)));
-        if !created.is_ok() {
-            continue;
-        }
-        let (old, first) = (created.ok(), &created.body["spec"]["containers"][0]["name"]);
-        let added = generator.pick(&[json!([]), json!(["SYS_PTRACE"]), json!(["SYS_MODULE"])]);
-        let debugger = container(
-            "debug",
-            json!({
-                "securityContext": {"capabilities": {"add": added}},
-                "targetContainerName": generator.pick(&[first, &Value::Null]),
-                "volumeMounts": items(&old["spec"]["volumes"]).iter().take(generator.rng.usize(..3))
-                    .map(|it| json!({"name": it["name"], "mountPath": format!("/{}", it["name"])})).collect::<Value>(),
-            }),
-        );
-        let image = json!({"spec": {"containers": [{"name": first, "image": generator.pick(&["other", IMAGES[1]])}]}});
-        let send = |subresource| match subresource {
-            "" => dry_run.strategic_patch(&path_of(&old), &image),
-            _ => debug(&dry_run, &old, debugger.clone()),
-        };
-        let unjudged =
-            ["", "ephemeralcontainers"].map(|subresource| (subresource, send(subresource)));
-        // This changes no image, so even a violating pod may do it.
-        COURT.api.patch(&path_of(&old), &json!({"metadata": {"labels": {"judge": judge}}})).ok();
-        for (subresource, new) in unjudged.into_iter().filter(|(_, new)| new.is_ok()) {
-            let review = merged(
-                pod_review(&name, &new.body),
-                json!({"request": {
-                    "operation": "UPDATE", "subResource": subresource, "oldObject": old,
-                    "userInfo": {"username": "admin", "groups": ["system:masters"]},
-                }}),
-            );
-            let webhook = passes_pod_security(&COURT.server.review("/validate", &review));
-            let policy = admitted(&send(subresource));
-            assert!(webhook || !policy, "{review}");
-            verdicts.push((subresource, webhook, policy));
-        }
-    }
-    let stricter = verdicts.iter().filter(|(_, webhook, policy)| webhook != policy).count();
-    eprintln!("stricter on {stricter} of {} updates", verdicts.len());
-    for subresource in ["", "ephemeralcontainers"] {
-        assert!([true, false].iter().all(|it| verdicts.contains(&(subresource, *it, *it))));
-    }
+    cross(&entries, &pods);
 }
 
 #[test]
@@ -460,33 +419,4 @@ fn an_exemption_ends_on_time_and_a_dated_one_covers_no_update() {
     let stored = COURT.api.create_in(&name, &pod).ok();
     let image = json!({"spec": {"containers": [{"name": "app", "image": "other"}]}});
     assert!(!admitted(&COURT.api.strategic_patch(&path_of(&stored), &image)));
-}
-
-#[test]
-fn a_pod_of_absurd_size_is_refused_unread() {
-    let name = COURT.namespace(json!({"plimsoll.dev/enforce": "baseline"}));
-    let adding = |count| pod_with_context(json!({"capabilities": {"add": vec!["CHOWN"; count]}}));
-    COURT.submit(STANDBY, &name, &adding(500)).ok();
-    let refusal = COURT.submit(STANDBY, &name, &adding(30_000)).refused(403);
-    crate::support::assert_mentions(&refusal, &["over 3000 containers, volumes"]);
-}
-
-#[test]
-fn a_pod_that_exhausts_the_cost_limit_is_refused() {
-    let name = COURT.namespace(json!({"plimsoll.dev/enforce": "baseline"}));
-    let allow = json!([{"control": "hostPathVolumes", "values": ["/var"], "readOnly": true}]);
-    COURT.grant(&[exemption(&unique("costly"), &name, allow)]);
-    let pod_of = |size: usize, last_path: &str| {
-        let path = |it| if it + 1 == size { last_path } else { "/var/log" };
-        let volume = |it| json!({"name": format!("v{it}"), "hostPath": {"path": path(it)}});
-        let mount =
-            |it| json!({"name": format!("v{it}"), "mountPath": format!("/{it}"), "readOnly": true});
-        let mounts = json!({"volumeMounts": (0..size).map(mount).collect::<Value>()});
-        let containers: Value =
-            (0..size).map(|it| container(&format!("c{it}"), mounts.clone())).collect();
-        pod(json!({"volumes": (0..size).map(volume).collect::<Value>(), "containers": containers}))
-    };
-    until("admission", || COURT.submit(STANDBY, &name, &pod_of(12, "/var/lib")), |it| it.is_ok());
-    let reply = COURT.submit(STANDBY, &name, &pod_of(52, "/etc"));
-    assert!(!reply.is_ok() && reply.message().contains("cost"), "{}", reply.message());
 }

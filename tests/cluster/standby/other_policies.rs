@@ -42,9 +42,12 @@ fn the_api_server_survives_loading_a_policy_while_it_judges_pods() {
         let loader =
             scope.spawn(|| (0..3).for_each(|it| load_policy(&court.api, &format!("p{it}"))));
         let judge_until_loaded = |judge: &str| {
+            let mut judged = 0;
             while !loader.is_finished() {
                 assert!(!admitted(&court.submit(judge, &name, &host_pid_pod())));
+                judged += 1;
             }
+            assert!(judged >= 10, "only {judged} pods met a policy that was loading");
         };
         thread::scope(|scope| {
             scope.spawn(|| judge_until_loaded(STANDBY));

@@ -1,5 +1,7 @@
 //! Random pods that cross every control, most of them valid.
 
+mod programs;
+
 use serde_json::{Value, json};
 
 use super::objects::{container, merged, pod, restricted_context, token_volume};
@@ -83,6 +85,56 @@ impl Generator {
         let users = json!([{"runAsUserName": "ContainerUser"}, {"runAsUserName": "ContainerAdministrator"}, {}]);
         self.vary(&mut spec["securityContext"], "windowsOptions", users);
         pod
+    }
+
+    /// A pod that passes `restricted`, and often `hardened`. Some have the label `tier: node`.
+    pub fn hardened_pod(&mut self) -> Value {
+        self.oddness = self.pick(&[0.03, 0.1, 0.25]);
+        let is_windows = self.rng.u8(..8) == 0;
+        let mut spec = json!({"automountServiceAccountToken": false, "securityContext": {}});
+        self.vary(&mut spec, "automountServiceAccountToken", json!([true, null]));
+        self.vary(&mut spec, "serviceAccountName", json!(["default", "agent"]));
+        self.vary(&mut spec, "nodeName", json!(["n1"]));
+        let taint = "node-role.kubernetes.io/control-plane";
+        let tolerations = json!([
+            [{"operator": "Exists"}], [{"operator": "Exists", "effect": "NoExecute"}], [{"key": "gpu"}],
+            [{"key": taint}], [{"key": taint, "value": "true"}], [{"key": taint, "effect": "PreferNoSchedule"}],
+            [{"key": taint, "operator": "Exists", "effect": "NoSchedule"}],
+        ]);
+        self.vary(&mut spec, "tolerations", tolerations);
+        if is_windows {
+            spec["os"] = json!({"name": "windows"});
+        } else {
+            self.vary(&mut spec, "hostUsers", json!([false, true]));
+            let shared = &mut spec["securityContext"];
+            shared["runAsGroup"] = json!(1000);
+            self.vary(shared, "runAsGroup", json!([0, null]));
+            self.vary(shared, "fsGroup", json!([0, 2000]));
+            self.vary(shared, "supplementalGroups", json!([[3000], [3000, 0]]));
+        }
+        let names = self.several(&CONTAINER_NAMES);
+        let mut all: Vec<_> =
+            names.iter().map(|it| self.hardened_container(it, is_windows)).collect();
+        spec["initContainers"] = all.split_off(self.rng.usize(1..=all.len())).into();
+        spec["containers"] = all.into();
+        merged(pod(spec), json!({"metadata": {"labels": {"tier": self.pick(&["node", "web"])}}}))
+    }
+
+    fn hardened_container(&mut self, name: &str, is_windows: bool) -> Value {
+        let mut context = json!({"runAsNonRoot": true});
+        if !is_windows {
+            context = merged(restricted_context(), json!({"readOnlyRootFilesystem": true}));
+            self.vary(&mut context, "readOnlyRootFilesystem", json!([false, null]));
+            self.vary(&mut context, "runAsGroup", json!([0, 7, 7]));
+        }
+        let mut container = container(name, json!({"securityContext": context}));
+        self.vary(&mut container, "image", json!(IMAGES));
+        let from =
+            |source: &str| json!([{"name": "A", "valueFrom": {source: {"name": "s", "key": "k"}}}]);
+        self.vary(&mut container, "env", json!([from("secretKeyRef"), from("configMapKeyRef")]));
+        let sources = json!([[{"secretRef": {"name": "s"}}], [{"configMapRef": {"name": "s"}}]]);
+        self.vary(&mut container, "envFrom", sources);
+        container
     }
 
     fn windows_pod(&mut self) -> Value {
