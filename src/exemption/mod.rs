@@ -16,7 +16,6 @@ use serde_json::Value;
 pub use entry::Entry;
 #[allow(unused_imports)]
 pub use matching::fit::needing_pins;
-#[allow(unused_imports)]
 pub use matching::hint::{Cause, Hint};
 pub use matching::index::Exemptions;
 pub use matching::matcher::{Grant, Matcher, Ruling, distinct};
@@ -104,7 +103,7 @@ impl Exemption {
             && selector.is_none_or(|it| it.matches(|key| namespace.labels.get(key)))
     }
 
-    pub fn is_for_account(&self, account: &str) -> bool {
+    fn is_for_account(&self, account: &str) -> bool {
         is_listed(&self.spec.scope.service_accounts, account)
     }
 

@@ -19,7 +19,6 @@ const STEPS_TO_NOTE: usize = 16;
 
 /// Why an exemption did not help.
 #[derive(Clone, Debug, Default)]
-#[allow(dead_code)]
 pub struct Hint {
     pub sentence: String,
     /// It is easily overlooked, so it is worth a warning of its own.
@@ -31,7 +30,6 @@ pub struct Hint {
 }
 
 #[derive(Clone, Debug)]
-#[allow(dead_code)]
 pub struct Cause {
     /// `None` for an expiry. The field may be one that the pod lacks.
     pub field: Option<FieldPath<'static>>,

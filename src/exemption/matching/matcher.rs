@@ -221,7 +221,7 @@ impl<'a> Matcher<'a> {
         self.misses(exemption).next().is_none()
     }
 
-    /// Why an exemption of the pod's namespace is not in force for it.
+    /// Why an exemption for the pod's namespace and account is not in force for it.
     pub(in crate::exemption) fn misses(
         &self,
         exemption: &Exemption,
@@ -231,12 +231,10 @@ impl<'a> Matcher<'a> {
             let pairs = self.pod.metadata.iter().flat_map(|it| it.labels.pairs());
             self.labels.get_or_init(|| pairs.collect()).get(key).copied()
         };
-        let account = self.pod.service_account();
         let is_stranger = !exemption.is_for(self.requester);
         let expired = exemption.spec.expires.filter(|_| exemption.is_expired(self.now));
         let misses = [
             expired.map(Miss::Expired),
-            (!exemption.is_for_account(account)).then_some(Miss::ServiceAccount(account)),
             scope.pod_selector.as_ref().filter(|it| !it.matches(label)).map(|_| Miss::PodSelector),
             is_stranger.then_some(Miss::Requester(self.requester)),
             (!is_listed(&scope.runtime_classes, &self.pod.spec.runtime_class))

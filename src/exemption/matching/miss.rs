@@ -11,7 +11,6 @@ use crate::standard::GoQuoted;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Miss<'a> {
     Expired(Timestamp),
-    ServiceAccount(&'a str),
     PodSelector,
     Requester(Requester<'a>),
     RuntimeClass,
@@ -77,9 +76,6 @@ impl Miss<'_> {
         };
         match self {
             Self::Expired(at) => format!("it expired at {at}"),
-            Self::ServiceAccount(name) => {
-                format!("its serviceAccounts do not include service account {}", GoQuoted(name))
-            }
             Self::PodSelector => "its podSelector does not match the pod's labels".into(),
             Self::Requester(Requester::User { name, .. }) => {
                 format!("its users and groups do not include user {}", GoQuoted(name))

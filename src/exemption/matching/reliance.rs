@@ -43,7 +43,8 @@ impl<'a> Matcher<'a> {
     pub fn reliances(&self, findings: &[Finding]) -> Vec<Reliance> {
         let may_have_fitted =
             |miss| matches!(miss, Miss::Expired(_) | Miss::PodSelector | Miss::Requester(_));
-        let mut exemptions = self.exemptions.in_namespace(self.namespace);
+        let mut exemptions =
+            self.exemptions.for_account(self.namespace, self.pod.service_account());
         exemptions.retain(|it| self.misses(it).all(may_have_fitted));
         let (mut guarded, mut open): (Vec<_>, Vec<_>) =
             exemptions.into_iter().partition(|it| it.is_guarded());
