@@ -118,7 +118,9 @@ impl CustomKind {
             Err(Unreadable::at("kind", "must be a kind, such as Runner"))
         } else if self.templates.is_empty() {
             Err(Unreadable::at("templates", "must list at least one path"))
-        } else if let Some(bad) = self.templates.iter().position(|it| !it.split('.').all(is_step)) {
+        } else if let Some(bad) =
+            self.templates.iter().position(|path| !path.split('.').all(is_step))
+        {
             let cause = "must be keys joined by dots, with [] after a list and * for a map's keys";
             Err(Unreadable::at(format!("templates[{bad}]"), cause))
         } else {
@@ -128,16 +130,19 @@ impl CustomKind {
 
     /// Where a kind keeps its templates. The configuration overrules the table.
     pub fn paths<'a>(group: &str, kind: &str, configured: &'a [Self]) -> Option<Vec<&'a str>> {
-        let own = configured.iter().filter(|it| it.group == group && it.kind == kind);
-        let paths: Vec<&str> = own.flat_map(|it| &it.templates).map(String::as_str).collect();
-        let known = || TEMPLATED.iter().find(|it| (it.0, it.1) == (group, kind));
-        if paths.is_empty() { known().map(|it| it.2.to_vec()) } else { Some(paths) }
+        let own = configured.iter().filter(|entry| entry.group == group && entry.kind == kind);
+        let paths: Vec<&str> = own.flat_map(|entry| &entry.templates).map(String::as_str).collect();
+        let known = || TEMPLATED.iter().find(|entry| (entry.0, entry.1) == (group, kind));
+        if paths.is_empty() { known().map(|entry| entry.2.to_vec()) } else { Some(paths) }
     }
 }
 
 /// The API group of a manifest, which is empty for `v1`.
 pub fn group_of(object: &Value) -> &str {
-    object["apiVersion"].as_str().and_then(|it| it.split_once('/')).map_or("", |(group, _)| group)
+    object["apiVersion"]
+        .as_str()
+        .and_then(|text| text.split_once('/'))
+        .map_or("", |(group, _)| group)
 }
 
 /// Knative refuses most fields of a pod, as against a container, unless a feature is turned on.
@@ -199,7 +204,7 @@ mod tests {
         let chart = include_str!("../../charts/plimsoll/files/custom-workloads.yaml");
         let sent: Value = serde_saphyr::from_str(chart).unwrap();
         let namespaced =
-            TEMPLATED.iter().filter(|it| !it.0.is_empty() && !it.1.starts_with("Cluster"));
+            TEMPLATED.iter().filter(|entry| !entry.0.is_empty() && !entry.1.starts_with("Cluster"));
         for (group, kind, _) in namespaced {
             let resource = format!("{}s", kind.to_lowercase());
             assert!(sent[group].as_array().unwrap().contains(&resource.into()), "{kind}");

@@ -247,6 +247,15 @@ fn hardened_is_shown_in_every_format_and_fix_patches_none_of_its_controls() {
 }
 
 #[test]
+fn a_privileged_container_is_not_advised_what_the_api_server_would_refuse() {
+    let usual = "help: Set `securityContext.allowPrivilegeEscalation: false`";
+    for (security, is_advised) in [("{}", true), ("{privileged: true}", false)] {
+        let run = piped(pod("a", &format!("    securityContext: {security}\n")), "check");
+        assert_eq!(run.assert(1, "").stdout.contains(usual), is_advised, "{run:#?}");
+    }
+}
+
+#[test]
 fn a_windows_pod_is_advised_no_linux_field() {
     let windows = pod("a", "  nodeSelector: {kubernetes.io/os: windows}\n");
     let results = piped(windows, "check --format json").results();

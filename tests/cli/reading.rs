@@ -116,16 +116,16 @@ fn a_large_file_is_passed_over_if_it_is_no_manifest_and_refused_if_it_is_one() {
 }
 
 #[test]
-fn what_another_tool_has_to_render_is_skipped() {
-    let helmfile = "releases:\n- name: web\n  chart: example/web\n";
-    let templated = format!("{helmfile}  installed: {{{{ env \"WEB\" | default \"true\" }}}}\n");
-    for (text, kind) in [(helmfile, "Helmfile"), (&templated, "Template")] {
-        let sandbox = Sandbox::new();
-        sandbox.write("helmfile.yaml", text).write("pod.yaml", pod("a", ""));
-        for command in ["check", "scan"] {
-            let run = sandbox.run(&format!("{command} . --level baseline --format json"));
-            assert_eq!(run.assert(0, "").skipped("kind"), [kind]);
-        }
+fn another_tools_template_is_skipped_and_its_settings_are_passed_over() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("tasks.yaml", "tasks:\n- name: web\n  when: {{ env \"WEB\" | default \"true\" }}\n");
+    sandbox
+        .write("tsconfig.json", "// why\n{\"options\": {\n  /* how */\n  \"strict\": true,\n}}\n");
+    sandbox.write("pod.yaml", pod("a", ""));
+    for command in ["check", "scan"] {
+        let run = sandbox.run(&format!("{command} . --level baseline --format json"));
+        assert_eq!(run.assert(0, "").skipped("file"), ["tasks.yaml"]);
     }
 }
 

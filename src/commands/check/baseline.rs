@@ -64,7 +64,8 @@ impl Baseline {
                 used == found.offences.len()
             };
             let known: Vec<_> = verdict.findings.extract_if(.., is_known).collect();
-            let has_error = |all: &[Diagnostic]| all.iter().any(|it| it.is_open(Severity::Error));
+            let has_error =
+                |all: &[Diagnostic]| all.iter().any(|found| found.is_open(Severity::Error));
             verdict.is_known = has_error(&known) && !has_error(&verdict.findings);
             report.known.extend(known.iter().map(|found| found.control));
         }

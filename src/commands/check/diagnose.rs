@@ -118,7 +118,8 @@ impl<'a> Diagnoser<'a> {
 
     fn context(self, namespace: &str) -> Context<'a> {
         let context = self.setting.context(namespace);
-        let is_managed = || self.setting.snapshot.namespace(namespace).is_some_and(|it| it.managed);
+        let is_managed =
+            || self.setting.snapshot.namespace(namespace).is_some_and(|given| given.managed);
         match self.patches {
             Patches::Always => context.with_patches(),
             Patches::WhereManaged if is_managed() => context,

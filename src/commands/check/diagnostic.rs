@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::controls::{DUPLICATE_KEY, UNKNOWN_FIELD};
 use super::excerpt::Excerpt;
 use crate::checks::hardened::{read_only_root, root_group};
-use crate::checks::restricted::run_as_non_root;
+use crate::checks::restricted::{privilege_escalation, run_as_non_root};
 use crate::checks::{Control, Finding, Severity};
 use crate::evaluation::Verdict;
 use crate::exemption::Cause;
@@ -116,6 +116,10 @@ impl Diagnostic {
             diagnostic.path = template.spell(finding.path);
             if Platform::of(pod, verdict.context.snapshot).is_windows() {
                 diagnostic.help = help_on_windows(finding, pod);
+            } else if finding.control == &privilege_escalation::CONTROL
+                && is_privileged(finding, pod)
+            {
+                diagnostic.help = "Remove `privileged` and SYS_ADMIN before you set this to false, or have it exempted with them.";
             }
         }
         let on_windows = |node| format!("this is about the pod for Windows node {node:?}");
@@ -192,6 +196,11 @@ fn message(finding: &Finding, pod: &Pod) -> String {
         (None, Some(Segment::Key(field))) => format!("{field}: {message}"),
         _ => message,
     }
+}
+
+fn is_privileged(finding: &Finding, pod: &Pod) -> bool {
+    let security = finding.container().map(|at| pod.container(at).security());
+    security.is_some_and(|own| own.privileged == Some(true) || own.adds_any(&["SYS_ADMIN"]))
 }
 
 /// The usual help may add a field that Windows may not have.

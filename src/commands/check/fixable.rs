@@ -22,12 +22,16 @@ impl Fixable {
             let violation = verdict.violation();
             let open = verdict.findings(violation.as_ref()).filter(|(_, by)| by.is_none());
             // A patch cannot take a field out of the template, but `fix` does.
-            let removals =
-                verdict.patch.changes.iter().filter(|it| it.kind == PatchKind::RemoveForeignField);
+            let removals = verdict
+                .patch
+                .changes
+                .iter()
+                .filter(|change| change.kind == PatchKind::RemoveForeignField);
             let removed: HashSet<String> = removals.map(|change| change.path.to_string()).collect();
             let open = open.map(|(finding, _)| identity(finding));
             remaining.extend(open.filter(|(_, path)| !removed.contains(path)));
-            let is_new = |it: &&Declined| verdict.windows_node.is_none() || !declined.contains(*it);
+            let is_new =
+                |patch: &&Declined| verdict.windows_node.is_none() || !declined.contains(*patch);
             let new: Vec<_> = verdict.patch.declined.iter().filter(is_new).cloned().collect();
             declined.extend(new);
         }
@@ -50,8 +54,9 @@ impl Fixable {
 
     /// Why no patch removes it.
     pub fn declined_for(&self, finding: &Finding) -> impl Iterator<Item = String> {
-        let related =
-            |it: &&Declined| it.path.is_within(finding.path) || finding.path.is_within(it.path);
+        let related = |patch: &&Declined| {
+            patch.path.is_within(finding.path) || finding.path.is_within(patch.path)
+        };
         self.declined.iter().filter(related).map(|declined| declined.reason.clone())
     }
 }

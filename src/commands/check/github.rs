@@ -7,31 +7,28 @@ use super::report::Report;
 use crate::commands::output::terminal::printable;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    for (verdict, it) in report.diagnostics().filter(|(_, it)| it.exemption.is_none()) {
+    for (verdict, found) in report.diagnostics().filter(|(_, found)| found.exemption.is_none()) {
         writeln!(
             out,
             "::{} file={},line={},col={},endColumn={},title={}::{}",
-            severity_name(it.severity),
-            property(&it.file),
-            it.line,
-            it.column,
-            it.excerpt.end_column(),
-            property(it.control),
-            message(&verdict.sentence(it)),
+            severity_name(found.severity),
+            property(&found.file),
+            found.line,
+            found.column,
+            found.excerpt.end_column(),
+            property(found.control),
+            message(&verdict.sentence(found)),
         )?;
     }
     for error in &report.errors {
         let place = error.position.map(|at| format!(",line={},col={}", at.line, at.column));
-        let (file, place) = (property(&error.file), place.unwrap_or_default());
-        writeln!(
-            out,
-            "::error file={file}{place},title=Unreadable input::{}",
-            message(&error.cause)
-        )?;
+        let place = property(&error.file) + &place.unwrap_or_default();
+        writeln!(out, "::error file={place},title=Unreadable input::{}", message(&error.cause))?;
     }
-    for it in &report.skipped {
-        let (file, text) = (property(&it.file), message(&it.sentence()));
-        writeln!(out, "::notice file={file},line={},title=Skipped::{text}", it.line)?;
+    for skipped in &report.skipped {
+        let file = property(&skipped.file);
+        let text = message(&skipped.sentence());
+        writeln!(out, "::notice file={file},line={},title=Skipped::{text}", skipped.line)?;
     }
     Ok(())
 }

@@ -52,7 +52,7 @@ impl Report {
 
     pub fn hide_exempted(&mut self) {
         for verdict in &mut self.verdicts {
-            verdict.findings.retain(|it| it.exemption.is_none());
+            verdict.findings.retain(|found| found.exemption.is_none());
         }
     }
 
@@ -64,7 +64,7 @@ impl Report {
     pub fn diagnostics(&self) -> impl Iterator<Item = (&Checked, &Diagnostic)> + Clone {
         self.verdicts
             .iter()
-            .flat_map(|verdict| verdict.findings.iter().map(move |it| (verdict, it)))
+            .flat_map(|verdict| verdict.findings.iter().map(move |found| (verdict, found)))
     }
 }
 

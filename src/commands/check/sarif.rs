@@ -27,20 +27,23 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let mut found: Vec<_> = report.diagnostics().collect();
     let mut cut = None;
     if found.len() > MOST_RESULTS {
-        found.sort_by_key(|(_, it)| (it.exemption.is_some(), it.severity != Severity::Error));
+        found.sort_by_key(|(_, found)| {
+            (found.exemption.is_some(), found.severity != Severity::Error)
+        });
         let left_out = found.drain(MOST_RESULTS..).count();
         let text =
             format!("GitHub takes {MOST_RESULTS} results, so the {left_out} mildest are left out");
         output::warning(&text);
         cut = Some(json!({"level": "warning", "message": message(&text)}));
     }
-    let results: Vec<_> = found.into_iter().map(|(verdict, it)| result(verdict, it)).collect();
-    let errors = report.errors.iter().map(|it| notification("error", it));
-    let skipped = report.skipped.iter().map(|it| {
-        let position = Some(Position { line: it.line, column: 1 });
+    let results: Vec<_> =
+        found.into_iter().map(|(verdict, found)| result(verdict, found)).collect();
+    let errors = report.errors.iter().map(|error| notification("error", error));
+    let skipped = report.skipped.iter().map(|skipped| {
+        let position = Some(Position { line: skipped.line, column: 1 });
         notification(
             "warning",
-            &Error { file: it.file.as_str().into(), position, cause: it.sentence() },
+            &Error { file: skipped.file.as_str().into(), position, cause: skipped.sentence() },
         )
     });
     let log = json!({
@@ -68,15 +71,15 @@ fn rule(control: &Control) -> Value {
     })
 }
 
-fn result(verdict: &Checked, it: &Diagnostic) -> Value {
-    let region = json!({"startLine": it.line, "startColumn": it.column, "endColumn": it.excerpt.end_column()});
+fn result(verdict: &Checked, found: &Diagnostic) -> Value {
+    let region = json!({"startLine": found.line, "startColumn": found.column, "endColumn": found.excerpt.end_column()});
     let mut result = json!({
-        "ruleId": it.control,
-        "level": severity_name(it.severity),
-        "message": message(&verdict.sentence(it)),
-        "locations": [{"physicalLocation": {"artifactLocation": artifact(&it.file), "region": region}}],
+        "ruleId": found.control,
+        "level": severity_name(found.severity),
+        "message": message(&verdict.sentence(found)),
+        "locations": [{"physicalLocation": {"artifactLocation": artifact(&found.file), "region": region}}],
     });
-    if let Some(name) = &it.exemption {
+    if let Some(name) = &found.exemption {
         let justification = format!("PodSecurityExemption {name}");
         result["suppressions"] = json!([{"kind": "external", "justification": justification}]);
     }

@@ -20,8 +20,8 @@ const BATCH: usize = 256;
 pub fn write(report: &Report, is_coloured: bool, out: &mut dyn Write) -> io::Result<()> {
     let renderer = if is_coloured { Renderer::styled() } else { Renderer::plain() };
     let render = |verdict: &Checked| -> String {
-        let open = verdict.findings.iter().filter(|it| it.exemption.is_none());
-        open.map(|it| renderer.render(&[group(verdict, it)]) + "\n\n").collect()
+        let open = verdict.findings.iter().filter(|found| found.exemption.is_none());
+        open.map(|found| renderer.render(&[group(verdict, found)]) + "\n\n").collect()
     };
     for batch in report.verdicts.chunks(BATCH) {
         let rendered: Vec<String> = batch.par_iter().map(render).collect();

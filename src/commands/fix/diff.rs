@@ -22,7 +22,9 @@ pub fn diff(file: &str, before: &Decoded, after: &str) -> String {
 /// In a YAML stream, kubectl reads only the first of the JSON values in a document.
 pub fn as_part_of_stream(text: &str) -> String {
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>();
-    match values.try_fold(String::new(), |all, it| it.map(|it| all + &as_document(it.get()))) {
+    match values
+        .try_fold(String::new(), |all, read| read.map(|json| all + &as_document(json.get())))
+    {
         Ok(documents) => documents,
         Err(_) => as_document(text),
     }

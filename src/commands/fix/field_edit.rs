@@ -31,7 +31,7 @@ pub fn wanted(object: &Object, setting: Setting, default_namespace: &str) -> Vec
             let (_, patch) = evaluate(workload, context).into_patched();
             let mut own = edits_of(template, &patch);
             if !takes_pod_fields(&object.value) {
-                own = own.into_iter().flat_map(|it| for_containers(it, template)).collect();
+                own = own.into_iter().flat_map(|edit| for_containers(edit, template)).collect();
             }
             keep_together(&mut own);
             edits.append(&mut own);
@@ -46,7 +46,7 @@ fn edits_of(template: &Template, patch: &Patch) -> Vec<Edit> {
     }
     let edit = |change: &Change| {
         // An item that is appended is an edit of its whole list.
-        let value = descendant(&pod, keys(change.path).filter(|it| it != "-")).clone();
+        let value = descendant(&pod, keys(change.path).filter(|key| key != "-")).clone();
         let mut path = template.locate(change.path);
         path.pop_if(|last| last == "-");
         let is_added = template.addition_with(change.path).is_some();
@@ -67,7 +67,8 @@ fn for_containers(edit: Edit, template: &Template) -> Vec<Edit> {
     let Ok(Some(workload)) = template.workload() else {
         return Vec::new();
     };
-    let lacking = workload.pod.containers().filter(|(_, it)| it.security().seccomp.is_none());
+    let lacking =
+        workload.pod.containers().filter(|(_, container)| container.security().seccomp.is_none());
     let path = |at: ContainerRef| template.locate(at.field("securityContext.seccompProfile"));
     lacking.map(|(at, _)| Edit { path: path(at), ..edit.clone() }).collect()
 }
@@ -76,16 +77,19 @@ fn for_containers(edit: Edit, template: &Template) -> Vec<Edit> {
 pub fn keep_together(edits: &mut [Edit]) -> bool {
     use PatchKind::{FsGroup, NodeSelector, Os, RemoveForeignField, RunAsUser};
     let reason_among = |kinds: &[PatchKind]| {
-        edits.iter().filter(|it| kinds.contains(&it.change.kind)).find_map(|it| it.withheld.clone())
+        edits
+            .iter()
+            .filter(|edit| kinds.contains(&edit.change.kind))
+            .find_map(|edit| edit.withheld.clone())
     };
     // The other patches count on a UID that is filled in, and that UID on the group.
-    let gains_uid = edits.iter().any(|it| it.change.kind == RunAsUser);
+    let gains_uid = edits.iter().any(|edit| edit.change.kind == RunAsUser);
     let for_all = reason_among(&[RunAsUser, FsGroup]).filter(|_| gains_uid);
     let placement = [NodeSelector, Os, RemoveForeignField];
     let for_placement = reason_among(&placement);
 
     let mut found_any = false;
-    for edit in edits.iter_mut().filter(|it| it.withheld.is_none()) {
+    for edit in edits.iter_mut().filter(|edit| edit.withheld.is_none()) {
         let own = for_placement.as_ref().filter(|_| placement.contains(&edit.change.kind));
         edit.withheld = for_all.as_ref().or(own).cloned();
         found_any |= edit.withheld.is_some();
@@ -96,7 +100,7 @@ pub fn keep_together(edits: &mut [Edit]) -> bool {
 /// The object with the edits that are not withheld.
 pub fn applied(object: &Value, edits: &[Edit]) -> Value {
     let mut object = object.clone();
-    for edit in edits.iter().filter(|it| it.withheld.is_none()) {
+    for edit in edits.iter().filter(|edit| edit.withheld.is_none()) {
         let pointer = PointerBuf::from_tokens(&edit.path);
         match &edit.value {
             Value::Null => pointer.delete(&mut object),

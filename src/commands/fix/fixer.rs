@@ -46,8 +46,15 @@ pub struct Fixer<'a> {
 
 impl<'a> Fixer<'a> {
     pub fn new(diagnoser: Diagnoser<'a>, agreement: &'a Agreement, report: Report) -> Self {
-        let (edited, offered) = Default::default();
-        Self { diagnoser, agreement, report, comments: Vec::new(), edited, offered, changed: 0 }
+        Self {
+            diagnoser,
+            agreement,
+            report,
+            comments: Vec::new(),
+            edited: HashSet::new(),
+            offered: HashSet::new(),
+            changed: 0,
+        }
     }
 
     /// The text with the patches applied to each workload, and what became of each object.
@@ -67,7 +74,7 @@ impl<'a> Fixer<'a> {
                 edits.clear();
             } else if purpose.may_be_patch(object) {
                 let reason = "it has no selector, so it may be a patch that no kustomization uses";
-                edits.iter_mut().for_each(|it| it.withheld = Some(reason.into()));
+                edits.iter_mut().for_each(|edit| edit.withheld = Some(reason.into()));
             }
             (field_edit::applied(&object.value, &edits), edits)
         })
@@ -126,7 +133,7 @@ impl<'a> Fixer<'a> {
 
     /// How many of the objects that roots build come from one that was edited.
     pub fn touches(&self, roots: &[Root]) -> usize {
-        let objects = roots.iter().flat_map(|it| it.objects.iter().zip(&it.sources));
+        let objects = roots.iter().flat_map(|root| root.objects.iter().zip(&root.sources));
         objects.filter(|(object, file)| self.is_edited(object, file.as_ref())).count()
     }
 
@@ -143,14 +150,14 @@ impl<'a> Fixer<'a> {
             if let Some(file) = file.filter(|_| !is_current && self.is_edited(&object, file)) {
                 object.value = self.agreement.rebuilt(&object, file);
             }
-            if file.is_none_or(|it| !self.offered.contains(it)) {
-                let reason = match object.origin.as_ref().is_some_and(|it| it.is_rendered) {
+            if file.is_none_or(|file| !self.offered.contains(file)) {
+                let reason = match object.origin.as_ref().is_some_and(|origin| origin.is_rendered) {
                     true => "a chart's template is never edited",
                     false => "its file is not among the PATHs",
                 };
                 let mut edits =
                     field_edit::wanted(&object, diagnoser.setting, diagnoser.default_namespace);
-                edits.iter_mut().for_each(|it| it.withheld = Some(reason.into()));
+                edits.iter_mut().for_each(|edit| edit.withheld = Some(reason.into()));
                 self.comment_on(&object, &edits, None);
             }
             self.judge(diagnoser, &object, Purpose::Resource);
@@ -197,8 +204,17 @@ impl<'a> Fixer<'a> {
 }
 
 fn what_is_left(verdict: &Checked) -> impl Iterator<Item = Comment> {
-    verdict.findings.iter().filter(|it| it.exemption.is_none()).map(|it| {
-        let text = format!("{}: not fixed [{}]: {}", it.place(), it.control, verdict.sentence(it));
-        if it.severity == Severity::Error { Comment::Error(text) } else { Comment::Warning(text) }
+    verdict.findings.iter().filter(|found| found.exemption.is_none()).map(|found| {
+        let text = format!(
+            "{}: not fixed [{}]: {}",
+            found.place(),
+            found.control,
+            verdict.sentence(found)
+        );
+        if found.severity == Severity::Error {
+            Comment::Error(text)
+        } else {
+            Comment::Warning(text)
+        }
     })
 }

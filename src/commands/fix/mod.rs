@@ -47,11 +47,12 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     let selection = args.manifests.selection();
     let setting = args.policy.setting(&snapshot);
     let mut inputs = inputs::load(&selection, &snapshot)?;
-    let mut sources = inputs.files.iter().map(|it| &it.source);
+    let mut sources = inputs.files.iter().map(|file| &file.source);
     if let Some(pipe) = sources.find(|source| args.write && source.path().is_none()) {
         bail!("--write needs files, and {} is a pipe", pipe.name());
     }
-    let dependents = inputs::with_progress(|it| inputs.dependents(&selection, &snapshot, it))?;
+    let dependents =
+        inputs::with_progress(|progress| inputs.dependents(&selection, &snapshot, progress))?;
     let agreement = Agreement::reach(&inputs, &dependents, setting, &selection.namespace);
     let report = Report {
         errors: inputs.errors,
@@ -62,7 +63,8 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
 
     // Several files become one stream, in which a patch would pass for an object.
     let is_stream = inputs.files.len() > 1;
-    for file in inputs.files.iter_mut().filter(|it| !is_stream || it.purpose != Purpose::Patch) {
+    for file in inputs.files.iter_mut().filter(|file| !is_stream || file.purpose != Purpose::Patch)
+    {
         match fixer.file(file, args.write, is_stream && !args.write && !args.diff) {
             Ok(_) if args.write => {}
             Ok(fixed) => print(file.source.name(), fixed, args.diff, is_stream)?,

@@ -31,14 +31,14 @@ fn validated(file: &serde_json::Value) -> Result<Config, Unreadable> {
 /// As for the API server, a configuration in place wins over a path, which starts from this file.
 fn of_plugin(file: &Object, path: &Path) -> Result<Config, Error> {
     let mut plugins = file.value["plugins"].as_array().into_iter().flatten().enumerate();
-    let Some((index, plugin)) = plugins.find(|(_, it)| it["name"] == "PodSecurity") else {
+    let Some((index, plugin)) = plugins.find(|(_, plugin)| plugin["name"] == "PodSecurity") else {
         return Err(file.error_at(["plugins"], "no plugin here is called PodSecurity"));
     };
     let blame = |path: String, cause: &str| {
         let path = format!("plugins[{index}].{}", path.trim_end_matches('.'));
         file.error_from(&Unreadable::at(path, cause))
     };
-    match (&plugin["configuration"], plugin["path"].as_str().filter(|it| !it.is_empty())) {
+    match (&plugin["configuration"], plugin["path"].as_str().filter(|path| !path.is_empty())) {
         (inline, _) if !inline.is_null() => validated(inline)
             .map_err(|error| blame(format!("configuration.{}", error.path), &error.cause)),
         (_, Some(other)) => read_single(&path.with_file_name(other))

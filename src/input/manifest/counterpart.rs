@@ -22,7 +22,7 @@ pub fn waypoints<'a>(built: &'a Value, path: &'a [String]) -> Vec<Waypoint<'a>> 
     let mut parent = Some(built);
     let step = |key: &'a String| {
         let is_item = parent.is_some_and(Value::is_array);
-        parent = parent.and_then(|it| child(it, key)).filter(|it| !it.is_null());
+        parent = parent.and_then(|value| child(value, key)).filter(|value| !value.is_null());
         Waypoint { key, built: parent, is_item }
     };
     path.iter().map(step).collect()
@@ -63,18 +63,21 @@ impl<'a> Descent<'a> {
 
 /// The index of the item that became the built one.
 fn counterpart(items: &[Value], step: &Waypoint) -> Option<usize> {
-    let (built, index) = (step.built?, step.key.parse::<usize>().ok()?);
+    let built = step.built?;
+    let index = step.key.parse::<usize>().ok()?;
     let same_place_first = || std::iter::once(index).chain(0..items.len());
     let find = |fits: &dyn Fn(&Value) -> bool| {
         same_place_first().find(|index| items.get(*index).is_some_and(fits))
     };
     let is_templated = |item: &Value| {
         let key = item_key(built).map_or(Some(item), |key| item.get(key));
-        key.is_some_and(|it| it.is_null() || it.as_str().is_some_and(|it| it.contains(ACTION)))
+        key.is_some_and(|name| {
+            name.is_null() || name.as_str().is_some_and(|name| name.contains(ACTION))
+        })
     };
     // The branches of a template can each write an item of the same name.
     let has_no_other_key = |item: &Value| {
-        item.as_object().is_none_or(|it| it.keys().all(|key| built.get(key).is_some()))
+        item.as_object().is_none_or(|fields| fields.keys().all(|key| built.get(key).is_some()))
     };
     find(&|item| is_same_item(item, built) && has_no_other_key(item))
         .or_else(|| find(&|item| is_same_item(item, built)))
@@ -91,7 +94,7 @@ pub fn is_same_item(written: &Value, built: &Value) -> bool {
 
 /// Whether a part of a strategic merge patch takes the place of what it would be merged with.
 fn replaces(value: &Value) -> bool {
-    let says_so = |it: &Value| it["$patch"] == "replace";
+    let says_so = |part: &Value| part["$patch"] == "replace";
     value.get("$patch").is_some_and(|directive| directive != "merge")
-        || value.as_array().is_some_and(|it| it.iter().any(says_so))
+        || value.as_array().is_some_and(|items| items.iter().any(says_so))
 }

@@ -32,7 +32,9 @@ pub fn differs(text: &str) -> bool {
 }
 
 pub fn translate(text: impl Iterator<Item = char>) -> impl Iterator<Item = char> {
-    let (mut text, mut before, mut escaped) = (text.peekable(), '\0', false);
+    let mut text = text.peekable();
+    let mut before = '\0';
+    let mut escaped = false;
     std::iter::from_fn(move || {
         before = match text.next()? {
             '-' if text.peek().is_some_and(|&after| is_lone_dash(before, after)) => LONE_DASH,
@@ -53,7 +55,10 @@ pub struct OldBreaks(Rc<RefCell<Vec<(usize, usize)>>>);
 impl OldBreaks {
     /// To be shown each character before it is translated.
     pub fn watcher(&self) -> impl FnMut(&char) + use<> {
-        let (seen, mut index, mut column, mut before) = (self.0.clone(), 0, 0, '\0');
+        let seen = self.0.clone();
+        let mut index = 0;
+        let mut column = 0;
+        let mut before = '\0';
         move |&c| {
             column = if matches!(c, '\n' | '\r') { 0 } else { column + 1 };
             // After a carriage return, the parser takes it for the second half of CRLF.

@@ -136,7 +136,8 @@ impl<I: Iterator<Item = char>> Tokenizer for Json<I> {
     }
 
     fn next(&mut self) -> Result<Token, Fault> {
-        let (next, start) = (self.peek(), self.at);
+        let next = self.peek();
+        let start = self.at;
         let Some(after) = self.open.pop() else {
             return self.value();
         };

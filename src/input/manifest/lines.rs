@@ -110,7 +110,7 @@ impl Quotable {
 
     /// A repository can link a name to a device or a pipe, which might never end.
     pub fn read(path: &Path, name: Arc<str>) -> Result<Self, Error> {
-        if path.metadata().is_ok_and(|it| !it.is_file()) {
+        if path.metadata().is_ok_and(|found| !found.is_file()) {
             return Err(Error::of_file(&name, "it is not a regular file"));
         }
         let bytes = std::fs::read(path).map_err(|error| Error::of_file(&name, error))?;

@@ -104,7 +104,7 @@ impl Object {
 
     /// Where the object begins.
     pub fn position(&self) -> Position {
-        self.origin.as_ref().map_or(self.layout.written().start, |it| it.base.position())
+        self.origin.as_ref().map_or(self.layout.written().start, |origin| origin.base.position())
     }
 
     /// Whether any part of it comes through an alias or a merge key.

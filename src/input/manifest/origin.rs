@@ -22,18 +22,20 @@ impl Origin {
         let layers = || std::iter::once(&self.base).chain(&self.patches);
         let reaching = |depth: usize, any_index: bool| {
             let steps = &steps[..depth.min(steps.len())];
-            let reaches = layers().filter_map(move |it| Some((it, it.reach(steps, any_index)?)));
+            let reaches =
+                layers().filter_map(move |layer| Some((layer, layer.reach(steps, any_index)?)));
             reaches.filter(move |(_, reach)| reach.depth == depth)
         };
-        let removed = || reaching(present + 1, false).rfind(|(_, it)| it.value.is_null());
+        let removed = || reaching(present + 1, false).rfind(|(_, reach)| reach.value.is_null());
         let same = |any_index| {
-            reaching(present, any_index).rfind(|(_, it)| Some(it.value) == steps[present - 1].built)
+            reaching(present, any_index)
+                .rfind(|(_, reach)| Some(reach.value) == steps[present - 1].built)
         };
         // A merged value is its last writer's. A missing one is its first container's, unless a
         // later one took the place of that.
         let nearest = || {
-            let last =
-                reaching(present, false).rfind(|(_, it)| it.supplants || present == steps.len());
+            let last = reaching(present, false)
+                .rfind(|(_, reach)| reach.supplants || present == steps.len());
             last.or_else(|| reaching(present, false).next())
         };
         let found = removed().or_else(|| same(false)).or_else(|| same(true)).or_else(nearest);
@@ -56,8 +58,8 @@ impl Origin {
     pub fn overwriter(&self, built: &Value, path: &[String]) -> Option<&Arc<str>> {
         // An operation counts items before a merge has reordered them, or after.
         let in_base = self.path_in_base(built, path).unwrap_or_else(|| path.to_vec());
-        let (before, steps) =
-            (waypoints(&self.base.written.value, &in_base), waypoints(built, path));
+        let before = waypoints(&self.base.written.value, &in_base);
+        let steps = waypoints(built, path);
         // Kustomize merges the items of a list only in the kinds whose schema it has.
         let is_replaced_list = |value: &Value| value.is_array() && group_of(built).contains('.');
         let overwrites = |layer: &&Layer| {

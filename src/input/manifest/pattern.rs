@@ -16,8 +16,8 @@ pub fn may_occur(pattern: &str, text: &str) -> bool {
 
 fn may_fit(pattern: &str, text: &str, margin: &str) -> bool {
     let fits = |choice: &str| {
-        let (before, choice) = choice.strip_prefix('^').map_or((margin, choice), |it| ("", it));
-        let (after, choice) = choice.strip_suffix('$').map_or((margin, choice), |it| ("", it));
+        let (before, choice) = choice.strip_prefix('^').map_or((margin, choice), |rest| ("", rest));
+        let (after, choice) = choice.strip_suffix('$').map_or((margin, choice), |rest| ("", rest));
         let glob = choice.replace(".*", "*").replace('.', "?");
         WildMatch::new(&[before, &glob, after].concat()).matches(text)
     };

@@ -39,7 +39,8 @@ fn operation<'a>(
         fits.then_some(())?;
     }
     let field = if value.is_null() { "path" } else { "value" };
-    let (depth, path) = (pointer.len().min(steps.len()), vec![index.to_string(), field.into()]);
+    let depth = pointer.len().min(steps.len());
+    let path = vec![index.to_string(), field.into()];
     Some(Descent { depth, path, value, supplants: pointer.len() <= steps.len() }.along(steps))
 }
 
@@ -48,7 +49,8 @@ fn annotation<'a>(added: &'a Value, at: &[String], steps: &[Waypoint]) -> Option
     else {
         return None;
     };
-    let (value, path) = (added.get(name.key)?, [at, &[name.key.to_owned()]].concat());
+    let value = added.get(name.key)?;
+    let path = [at, &[name.key.to_owned()]].concat();
     Some(Descent { depth: steps.len(), path, value, supplants: true })
 }
 
@@ -76,8 +78,9 @@ fn replacement<'a>(written: &'a Value, at: &[String], steps: &[Waypoint]) -> Opt
 /// The steps of `spec.containers.[name=app].image`. A dot in brackets, or after `\`, is text.
 fn field_path(text: &str) -> Vec<String> {
     let mut tokens: Vec<String> = Vec::new();
-    let is_open =
-        |it: &&mut String| it.ends_with('\\') || it.starts_with('[') && !it.ends_with(']');
+    let is_open = |token: &&mut String| {
+        token.ends_with('\\') || token.starts_with('[') && !token.ends_with(']')
+    };
     for piece in text.trim_start_matches('.').split('.') {
         match tokens.last_mut().filter(is_open) {
             Some(token) => {
@@ -87,5 +90,5 @@ fn field_path(text: &str) -> Vec<String> {
             None => tokens.push(piece.to_owned()),
         }
     }
-    tokens.iter().map(|it| it.trim_matches(['[', ']']).to_owned()).collect()
+    tokens.iter().map(|token| token.trim_matches(['[', ']']).to_owned()).collect()
 }

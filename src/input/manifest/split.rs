@@ -161,18 +161,22 @@ fn blame(fault: Fault, text: &str, first_line: usize) -> Fault {
     const TEMPLATE: &str = "is this an unrendered template? Render it first, as in `helm template . | plimsoll check -`";
     const PASTED: &str = "this is a no-break space, which YAML does not take for a space";
     const OLD_MAC: &str = "a carriage return alone ends lines here; save the file with LF or CRLF";
+    const COMMENT: &str = "`//` starts no comment in JSON or YAML";
     let lines = Lines::new(text, first_line);
     let suspect =
         lines.numbered().take_while(|(line, _)| *line <= fault.at.line).find_map(|(line, text)| {
             let before = |mark| text.split_once(mark).map(|(before, _)| before);
             let action = before("{{")
                 .or(before("{%"))
-                .filter(|it| line == fault.at.line || it.trim().is_empty());
-            let pasted =
-                before("\u{a0}").filter(|it| it.trim().is_empty() || it.ends_with([':', '-']));
+                .filter(|text| line == fault.at.line || text.trim().is_empty());
+            let pasted = before("\u{a0}")
+                .filter(|text| text.trim().is_empty() || text.ends_with([':', '-']));
             let old_mac = lines.text[lines.bounds(line).end..].starts_with("\r---").then_some(text);
-            let suspects = [(action, TEMPLATE), (pasted, PASTED), (old_mac, OLD_MAC)];
-            let (before, hint) = suspects.into_iter().find_map(|(it, hint)| Some((it?, hint)))?;
+            let comment = before("//").filter(|text| text.trim().is_empty());
+            let suspects =
+                [(comment, COMMENT), (action, TEMPLATE), (pasted, PASTED), (old_mac, OLD_MAC)];
+            let (before, hint) =
+                suspects.into_iter().find_map(|(text, hint)| Some((text?, hint)))?;
             Some((Position { line, column: before.chars().count() + 1 }, hint))
         });
     match suspect {

@@ -100,14 +100,21 @@ struct Stream<'a> {
 
 impl Stream<'_> {
     fn document(&mut self, mut document: Document, stream: Option<&mut Documents>) {
-        let Err(fault) = document.parse(stream, |tokens| self.roots(tokens)) else {
-            return;
-        };
         let has = |text| document.head.contains(text);
-        if (has("{{") || has("{%")) && !(has("apiVersion") && has("kind")) {
-            self.unrendered("Template", Position::start_of(document.first_line));
-        } else {
-            (self.visit)(Err(fault.in_file(self.file)));
+        let is_other_json = self.file.ends_with(".json") && !has("apiVersion") && !has("\"kind\"");
+        // Such as tsconfig.json, whose comments are no JSON.
+        if is_other_json && document.is_whole && (has("//") || has("/*")) {
+            return;
+        }
+        let is_other_template = (has("{{") || has("{%")) && !(has("apiVersion") && has("kind"));
+        match document.parse(stream, |tokens| self.roots(tokens)) {
+            Ok(()) => {}
+            Err(_) if is_other_template => {
+                let value = json!({"kind": "Template", "metadata": {"name": &**self.file}});
+                let layout = Layout::point(Position::start_of(document.first_line));
+                (self.visit)(Ok(Object::new(self.file.clone(), Subtree { value, layout })));
+            }
+            Err(fault) => (self.visit)(Err(fault.in_file(self.file))),
         }
     }
 
@@ -161,16 +168,7 @@ impl Stream<'_> {
             self.refuse(&node, cause);
         } else if node.value["kind"].is_string() && node.value["apiVersion"].is_string() {
             (self.visit)(Ok(Object::new(self.file.clone(), node)));
-        } else if node.value["releases"][0]["chart"].is_string() {
-            self.unrendered("Helmfile", node.layout.span.start);
         }
-    }
-
-    /// Visits an object that stands for what another tool would make of a document.
-    fn unrendered(&mut self, kind: &str, at: Position) {
-        let value = json!({"kind": kind, "metadata": {"name": &**self.file}});
-        let stand_in = Subtree { value, layout: Layout::point(at) };
-        (self.visit)(Ok(Object::new(self.file.clone(), stand_in)));
     }
 
     fn refuse(&mut self, node: &Subtree, cause: &str) {

@@ -140,6 +140,7 @@ fn a_broken_document_names_its_line_and_spares_the_next() {
         ("apiVersion: v1\nspec: {}".to_owned(), "f:4:1", "no `kind`"),
         ("a: 1\n...\nb: 1".to_owned(), "f:6:1", "would ignore"),
         ("a: 1\r---\rb: 1".to_owned(), "f:4:5", "a carriage return alone"),
+        ("{\n  // why\n  \"a\": 1, b: c: d}".to_owned(), "f:5:3", "starts no comment"),
         ("just words".to_owned(), "f:4:1", "plain text"),
     ] {
         let seen = outline(format!("{HEAD}---\n{text}\n---\n{HEAD}"));

@@ -152,7 +152,8 @@ impl<'a> TreeBuilder<'a> {
             return Err(Fault::new(span.start, "the alias is part of the value that it names"));
         };
         check_depth(depth + anchored.depth, span.start)?;
-        let (mut node, weight) = (anchored.node.clone(), anchored.weight);
+        let mut node = anchored.node.clone();
+        let weight = anchored.weight;
         self.copy(weight, span.start)?;
         node.layout.alias = Some(Box::new(span));
         Ok(node)
@@ -206,7 +207,8 @@ impl<'a> TreeBuilder<'a> {
     ) -> Result<Subtree, Fault> {
         let mut mapping = Mapping::default();
         while let Some(token) = self.inside(&mut span, flow)? {
-            let (key_span, merges) = (token.span, matches!(token.kind, TokenKind::Merge));
+            let key_span = token.span;
+            let merges = matches!(token.kind, TokenKind::Merge);
             let key = key_text(self.node(token, depth + 1)?.value, key_span.start)?;
             // That of an item of a List counts too.
             if key == "apiVersion" && depth <= 2 {

@@ -35,7 +35,7 @@ impl Skipped {
         let spec = &object.value["spec"];
         // Flux and Argo CD deploy into another namespace than their own.
         let target = spec["targetNamespace"].as_str().or(spec["destination"]["namespace"].as_str());
-        let namespace = target.filter(|it| !it.is_empty()).or(object.namespace());
+        let namespace = target.filter(|name| !name.is_empty()).or(object.namespace());
         Self {
             file: object.file.to_string(),
             line: object.position().line,
@@ -111,7 +111,9 @@ fn forget_unread_ports(template: &mut Template) {
     let lists = ["containers", "initContainers"].into_iter();
     let mut containers = lists.flat_map(|list| spec[list].as_array()).flatten();
     let is_open = |port: &Value| is_placeholder(&port["containerPort"]);
-    let has_open = |it: &Value| it["ports"].as_array().is_some_and(|all| all.iter().any(is_open));
+    let has_open = |container: &Value| {
+        container["ports"].as_array().is_some_and(|all| all.iter().any(is_open))
+    };
     if spec["hostNetwork"] == true || !containers.any(has_open) {
         return;
     }
@@ -135,14 +137,14 @@ pub(super) fn refuse_mistyped_kind(object: &Object) -> Result<(), Error> {
     if is_custom || Kind::of(&object.value).is_some() {
         return Ok(());
     }
-    let workloads = WorkloadKind::ALL.map(|it| (it.group(), it.name()));
-    let others = Kind::ALL.map(|it| (it.names().0, it.names().1));
+    let workloads = WorkloadKind::ALL.map(|kind| (kind.group(), kind.name()));
+    let others = Kind::ALL.map(|kind| (kind.names().0, kind.names().1));
     let typed = object.kind().trim().to_lowercase();
     let is_near = |kind: &str| {
         kind.len().abs_diff(typed.len()) <= 1
             && strsim::osa_distance(&typed, &kind.to_lowercase()) <= 1
     };
-    let Some((group, kind)) = workloads.into_iter().chain(others).find(|(_, it)| is_near(it))
+    let Some((group, kind)) = workloads.into_iter().chain(others).find(|(_, kind)| is_near(kind))
     else {
         return Ok(());
     };

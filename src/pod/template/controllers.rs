@@ -39,8 +39,9 @@ fn name_containers(template: &mut Template) {
             continue;
         };
         let is_alone = containers.len() == 1;
-        let is_nameless =
-            |it: &&mut Value| it.is_object() && it["name"].as_str().is_none_or(str::is_empty);
+        let is_nameless = |container: &&mut Value| {
+            container.is_object() && container["name"].as_str().is_none_or(str::is_empty)
+        };
         for (index, container) in containers.iter_mut().filter(is_nameless).enumerate() {
             let name = if is_alone { stem.to_owned() } else { format!("{stem}-{index}") };
             container["name"] = name.into();

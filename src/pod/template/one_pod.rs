@@ -71,7 +71,7 @@ impl Template<'_> {
     pub fn workload(&self) -> Result<Option<Workload<'_>>, Unreadable> {
         Workload::from_value(self.kind, &self.object).map_err(|error| {
             let inner = error.path.strip_prefix(&self.kind.path_prefix());
-            Unreadable { path: inner.map_or(error.path.clone(), |it| self.spell(it)), ..error }
+            Unreadable { path: inner.map_or(error.path.clone(), |path| self.spell(path)), ..error }
         })
     }
 

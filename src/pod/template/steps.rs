@@ -33,16 +33,18 @@ pub fn select<'a>(object: &'a Value, pattern: &str) -> Vec<(Vec<String>, &'a Val
     for step in pattern.replace("[]", ".[]").split('.').filter(|step| !step.is_empty()) {
         let below = |(path, value): &(Vec<String>, &'a Value)| {
             let children: Vec<(String, &Value)> = match (step, value) {
-                ("[]", Value::Array(items)) => {
-                    items.iter().enumerate().map(|(index, it)| (index.to_string(), it)).collect()
-                }
+                ("[]", Value::Array(items)) => items
+                    .iter()
+                    .enumerate()
+                    .map(|(index, child)| (index.to_string(), child))
+                    .collect(),
                 ("*", Value::Object(map)) => {
-                    map.iter().map(|(key, it)| (key.clone(), it)).collect()
+                    map.iter().map(|(key, child)| (key.clone(), child)).collect()
                 }
-                _ => value.get(step).map(|it| (step.to_owned(), it)).into_iter().collect(),
+                _ => value.get(step).map(|child| (step.to_owned(), child)).into_iter().collect(),
             };
-            let set = children.into_iter().filter(|(_, it)| !it.is_null());
-            set.map(|(key, it)| ([&path[..], &[key]].concat(), it)).collect::<Vec<_>>()
+            let set = children.into_iter().filter(|(_, child)| !child.is_null());
+            set.map(|(key, child)| ([&path[..], &[key]].concat(), child)).collect::<Vec<_>>()
         };
         found = found.iter().flat_map(below).collect();
     }

@@ -52,7 +52,7 @@ impl Plan<'_> {
             let comments = self.comments(range.clone(), item);
             self.replace(
                 range,
-                comments.iter().flat_map(|it| [&new_line, *it]).collect::<String>(),
+                comments.iter().flat_map(|text| [&new_line, *text]).collect::<String>(),
             );
         }
     }
@@ -74,7 +74,8 @@ impl Plan<'_> {
 
     /// Removes an entry. Its comments stay, on lines of their own.
     fn remove_from_block(&mut self, entry: &Pair) {
-        let (key, mut range) = (entry.key_span.start, self.extent(entry));
+        let key = entry.key_span.start;
+        let mut range = self.extent(entry);
         range.end += self.lines.to_line_end(range.end..self.lines.text.len()).len();
         let comments = self.comments(range.clone(), &entry.value);
         if comments.is_empty() && self.lines.before(key).trim().is_empty() {

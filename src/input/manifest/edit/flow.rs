@@ -14,8 +14,9 @@ impl Plan<'_> {
         let Some(last_kept) = written.iter().rposition(|entry| members.keeps(entry)) else {
             return self.renew_flow(members);
         };
-        let parts =
-            written.iter().map(|it| (it.key_span.start, self.extent(it), members.keeps(it)));
+        let parts = written
+            .iter()
+            .map(|entry| (entry.key_span.start, self.extent(entry), members.keeps(entry)));
         self.remove_from_flow(layout, &parts.collect::<Vec<_>>());
         let last = written[last_kept];
         let indent = self.own_line(last.key_span.start);
@@ -66,8 +67,8 @@ impl Plan<'_> {
 
     pub(super) fn append_in_flow(&mut self, last: &Layout, added: &[Value]) {
         let last = last.written();
-        let (style, indent) =
-            (self.style.quoting_as(self.lines.after(last.start)), self.own_line(last.start));
+        let style = self.style.quoting_as(self.lines.after(last.start));
+        let indent = self.own_line(last.start);
         let text = self.continuation(added.iter().map(|item| style.flow(item, indent)), indent);
         self.insert(self.lines.offset(last.end), text);
     }

@@ -16,7 +16,8 @@ pub struct Splice {
 /// The edited text, unless edits overlap. Insertions at one place keep their order.
 pub fn apply(text: &str, mut edits: Vec<Splice>) -> Option<String> {
     edits.sort_by_key(|edit| (edit.range.start, edit.range.end));
-    let (mut edited, mut done) = (String::new(), 0);
+    let mut edited = String::new();
+    let mut done = 0;
     for edit in edits {
         edited.push_str(text.get(done..edit.range.start)?);
         edited.push_str(&edit.text);
@@ -150,7 +151,8 @@ impl<'a> Plan<'a> {
         let mut scalars = Vec::new();
         scalar_spans(layout, &mut scalars);
         let scalars: Vec<_> = scalars.into_iter().map(|span| self.lines.range(span)).collect();
-        let (mut comments, mut from) = (Vec::new(), range.start);
+        let mut comments = Vec::new();
+        let mut from = range.start;
         while let Some(found) = self.lines.text.get(from..range.end).and_then(|rest| rest.find('#'))
         {
             let at = from + found;

@@ -88,14 +88,14 @@ impl Style {
 
     /// Items that are mappings, with a line for each member.
     pub fn block_mappings(self, items: &[Value], indent: usize) -> String {
-        let item = |item: &Value| match item.as_object().filter(|it| !it.is_empty()) {
+        let item = |item: &Value| match item.as_object().filter(|members| !members.is_empty()) {
             Some(members) => {
                 let lines = members.iter().map(|(key, value)| self.flow_member(key, value, None));
                 lines.collect::<Vec<_>>().join(&self.new_line(indent + 2))
             }
             None => self.inline(item),
         };
-        items.iter().map(|it| format!("{}- {}", self.new_line(indent), item(it))).collect()
+        items.iter().map(|value| format!("{}- {}", self.new_line(indent), item(value))).collect()
     }
 
     pub fn inline(self, value: &Value) -> String {

@@ -42,7 +42,7 @@ pub fn inspect_template(object: &Object, template: &Template) -> Result<Vec<Stra
     let whole = |path: Vec<String>| [template.at.clone(), path].concat();
     let strays = probe(descendant(&object.value, &template.at))
         .map_err(|(path, cause)| wrong_type(object, &whole(path), cause))?;
-    Ok(strays.into_iter().map(|it| Stray { path: whole(it.path), ..it }).collect())
+    Ok(strays.into_iter().map(|stray| Stray { path: whole(stray.path), ..stray }).collect())
 }
 
 fn wrong_type(object: &Object, path: &[String], cause: impl std::fmt::Display) -> Error {
