@@ -9,7 +9,7 @@ use crate::context::{Context, Occasion};
 use crate::exemption::{Exemption, Grant, Hint, Matcher, Ruling};
 use crate::patch::Patch;
 use crate::pod::{Pod, Workload};
-use crate::standard::{Family, Level, Mode, Standard};
+use crate::standard::{Mode, Standard};
 
 pub struct Verdict<'a> {
     /// With the patch applied.
@@ -166,17 +166,6 @@ impl<'a> Verdict<'a> {
         let in_effect = self.enforce.excused.iter().filter(|_| by_built_in.is_empty());
         let excused = in_effect.chain(&self.advisories.excused);
         open.map(|finding| (finding, None)).chain(excused.map(|(finding, by)| (finding, Some(*by))))
-    }
-
-    /// The strictest upstream label that lets the pod through, at that label's own version.
-    pub fn strictest_floor(&self) -> Level {
-        let label = Family::Upstream.label(&self.context.namespace.labels, "enforce-version");
-        let version = label.and_then(|it| it.parse().ok()).unwrap_or_default();
-        let passes = |&level: &Level| {
-            checks::pod_security(self.pod, Standard { level, version }, self.context.release)
-                .is_empty()
-        };
-        Level::BUILT_IN.into_iter().rfind(passes).unwrap_or_default()
     }
 }
 

@@ -14,14 +14,14 @@ use serde::Deserialize;
 use serde_json::Value;
 
 pub use entry::Entry;
-#[allow(unused_imports)]
 pub use matching::fit::needing_pins;
 pub use matching::hint::{Cause, Hint};
 pub use matching::index::Exemptions;
 pub use matching::matcher::{Grant, Matcher, Ruling, distinct};
 pub use matching::reliance::Reliance;
+pub use pins::credentials::find_uuid;
 pub use pins::departure::READ_ONLY_VOLUMES;
-pub use pins::pinning::Pinning;
+pub use pins::pinning::Unpinnable;
 pub use pins::program::Program;
 pub use requester::Requester;
 pub use shadow::Shadow;

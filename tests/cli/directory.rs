@@ -1,5 +1,7 @@
 //! `recommend` as a repository uses it: again and again, into a directory.
 
+mod revisions;
+
 use std::fs;
 
 use serde_json::{Value, json};
@@ -93,47 +95,21 @@ fn workloads_that_no_label_tells_apart_share_an_exemption_and_are_named() {
 }
 
 #[test]
-fn a_file_follows_its_workload_and_keeps_what_people_wrote() {
-    let (sandbox, file) = (Sandbox::new(), "out/default.default.yaml");
-    recommend(&sandbox, &[web(&[80, 443], json!({"hostIPC": true}))], "--expires 2098-01-01")
-        .assert(0, "");
-    let edited = sandbox
-        .read(file)
-        .replace("reason: r", "reason: Agreed. # by security")
-        .replace(
-            "    - control: hostPorts\n",
-            "    # The edge.\n    - control: hostPorts\n      images: ['*']\n",
-        )
-        .replace('\n', "\r\n");
-    sandbox.write(file, &edited);
-    let again =
-        recommend(&sandbox, &[web(&[80, 443], json!({"hostIPC": true}))], "--expires 2099-01-01");
-    assert_eq!(sandbox.read(file), edited, "{again:?}");
-
-    let volumes = json!({"volumes": [{"name": "v", "hostPath": {"path": "/var/log"}}]});
-    let changed = [web(&[443, 8080], volumes)];
-    recommend(&sandbox, &changed, "").assert(0, "revised");
-    let expected = edited
-        .replace("    - control: hostNamespaces\r\n      values: [hostIPC]\r\n      containers: [app]\r\n", "")
-        .replace(r#"["443", "80"]"#, r#"["443", "8080"]"#)
-        + "    - control: hostPathVolumes\r\n      values: [\"/var/log\"]\r\n      containers: [app]\r\n      readOnly: true\r\n";
-    assert_eq!(files(&sandbox), [("default.default.yaml".to_owned(), expected)]);
-    assert!(admits(&sandbox, changed[0].clone()));
-}
-
-#[test]
 fn a_newcomer_on_the_account_gets_a_file_of_its_own_and_no_name_changes() {
     let sandbox = Sandbox::new();
     recommend(&sandbox, &[web(&[80], json!({}))], "").assert(0, "");
+    let first = files(&sandbox);
     recommend(&sandbox, &[driver(), web(&[80], json!({}))], "").assert(0, "");
     let both = files(&sandbox);
     assert_eq!([&*both[0].0, &both[1].0], ["default.default.driver.yaml", "default.default.yaml"]);
     assert!(
-        both[0].1.contains("matchLabels: {app: driver}") && both[1].1.contains("app: web"),
+        both[0].1.contains("matchLabels: {app: driver}") && both[1].1 == first[0].1,
         "{both:?}"
     );
     recommend(&sandbox, &[driver()], "").assert(0, "nothing needs out/default.default.yaml");
     assert_eq!(files(&sandbox), both);
+    recommend(&sandbox, &[driver()], "--prune").assert(0, "removed out/default.default.yaml");
+    assert_eq!(files(&sandbox), both[..1]);
 }
 
 #[test]
@@ -165,7 +141,8 @@ fn a_file_that_cannot_be_read_or_no_longer_works_is_named() {
     recommend(&sandbox, &[web(&[80], json!({}))], "").assert(1, "does not admit Deployment web");
     for broken in [format!("<<<<<<< ours\n{written}"), written.replace("values", "value")] {
         sandbox.write(file, &broken);
-        recommend(&sandbox, &[web(&[81], json!({}))], "").assert(2, file);
+        let run = recommend(&sandbox, &[web(&[81], json!({}))], "");
+        assert!(!run.assert(2, file).stdout.contains("kubectl label"), "{run:?}");
         assert_eq!(files(&sandbox), [("default.default.yaml".to_owned(), broken)]);
     }
 }
@@ -175,8 +152,11 @@ fn nothing_is_taken_away_while_an_input_is_broken() {
     let sandbox = Sandbox::new();
     recommend(&sandbox, &[driver(), web(&[80, 81], json!({}))], "").assert(0, "");
     let before = files(&sandbox);
-    let run =
-        recommend(sandbox.write("broken.yaml", "a: ["), &[web(&[80], json!({}))], "broken.yaml");
+    let run = recommend(
+        sandbox.write("broken.yaml", "a: ["),
+        &[web(&[80], json!({}))],
+        "--prune broken.yaml",
+    );
     assert!(!run.assert(2, "broken.yaml").stderr.contains("nothing needs"));
     assert_eq!(files(&sandbox), before);
 }

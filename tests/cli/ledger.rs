@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::sandbox::{ROOT, Sandbox, piped};
-use crate::scan::{list, object};
+use crate::scan::{list, object, owned_by, with};
 
 pub fn exemption(allow: Value) -> Value {
     json!({
@@ -82,4 +82,72 @@ fn an_entry_that_only_keeps_a_patch_away_is_needed() {
             [exemption(json!([{"control": "volumeUnreadable"}])), object("Pod", "p", spec)];
         assert_eq!(needed(&list(&objects)), json!([expected]));
     }
+}
+
+#[test]
+fn a_grant_that_a_patch_could_stand_in_for_is_needed() {
+    let pod = object("DaemonSet", "d", json!({"securityContext": {"runAsUser": 1}}));
+    let allow = json!([{"control": "seccompProfile", "values": ["unset", "Unconfined"]}]);
+    assert_eq!(needed(&list(&[exemption(allow), pod])), json!([true, false]));
+}
+
+#[test]
+fn pods_that_reach_the_host_with_no_grant_are_listed() {
+    let privileged =
+        json!({"containers": [{"name": "app", "securityContext": {"privileged": true}}]});
+    let agent = object("DaemonSet", "agent", json!({}));
+    let objects = [
+        with(
+            exemption(json!([{"control": "hostNamespaces", "values": ["hostPID"]}])),
+            json!({"spec": {"expires": "2030-01-01T00:00:00Z"}}),
+        ),
+        owned_by(
+            &agent,
+            object("Pod", "agent-1", with(privileged.clone(), json!({"hostNetwork": true}))),
+        ),
+        object("Pod", "edge", json!({"hostNetwork": true})),
+        object("Pod", "granted", json!({"hostPID": true})),
+        object("Pod", "root", json!({})),
+        object("Deployment", "no-pod", privileged.clone()),
+        with(object("Pod", "done", privileged), json!({"status": {"phase": "Succeeded"}})),
+    ];
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("all.json", list(&objects))
+        .write("exempt.yaml", "exemptions: {namespaces: [default]}");
+    let ungranted = |flags: &str| {
+        let run = sandbox.run(&format!("exemptions all.json --format json {flags}"));
+        run.assert(0, "").json()["ungranted"].take()
+    };
+    let item = |kind, name, danger, controls: &[&str]| json!({"namespace": "default", "kind": kind, "name": name, "danger": danger, "controls": controls});
+    let agent = item("DaemonSet", "agent", "node", &["hostNamespaces", "privileged"]);
+    let edge = item("Pod", "edge", "host", &["hostNamespaces"]);
+    assert_eq!(ungranted("--now 2029-01-01"), json!([agent, edge]));
+    assert_eq!(ungranted("--now 2029-01-01 --config exempt.yaml"), json!([agent, edge]));
+    let outlived = item("Pod", "granted", "node", &["hostNamespaces"]);
+    assert_eq!(ungranted("--now 2031-01-01 --danger node"), json!([agent, outlived]));
+    let text = sandbox.run("exemptions all.json --now 2029-01-01").stdout;
+    assert!(
+        text.contains("default    DaemonSet agent  node    hostNamespaces, privileged\n"),
+        "{text}"
+    );
+}
+
+#[test]
+fn many_exemptions_take_a_line_each_unless_details_are_asked_for() {
+    let allow = json!([{"control": "hostNamespaces", "values": ["hostPID", "hostIPC"]}]);
+    let named =
+        |index| with(exemption(allow.clone()), json!({"metadata": {"name": format!("e{index}")}}));
+    let mut objects = Vec::from_iter((0..10).map(named));
+    objects.push(object("Deployment", "web", json!({"hostPID": true})));
+    let text = piped(list(&objects), "exemptions").stdout;
+    assert!(
+        text.contains("\ne7         node    o      never    1          1 of 2      active\n"),
+        "{text}"
+    );
+    assert!(text.lines().count() < 20, "{text}");
+    assert_eq!(
+        piped(list(&objects), "exemptions --details").stdout.matches("NOT NEEDED").count(),
+        10
+    );
 }

@@ -67,10 +67,16 @@ fn an_image_that_is_not_root_is_told_to_say_so_and_gets_no_exemption() {
     let other =
         piped(list(&running(json!({"hostIPC": true}), &[101])), "recommend --reason r --owner o")
             .stdout;
-    assert!(other.contains("hostIPC") && !other.contains("control: runAsNonRoot"), "{other}");
+    // It needs an exemption anyway, which admits it as it is.
+    assert!(other.contains("hostIPC") && other.contains("control: runAsNonRoot"), "{other}");
+    let unchanged = piped(list(&objects), "recommend --reason r --owner o --as-written");
+    assert!(unchanged.assert(0, "").stdout.contains("control: runAsNonRoot"));
     let torn = scanned(&running(json!({}), &[101, 0]), "--level restricted:v1.34");
     assert_eq!(torn["advice"], json!([]));
-    assert_eq!(controls(&torn), ["dropCapabilities", "runAsNonRoot"]);
+    assert_eq!(
+        controls(&torn),
+        ["allowPrivilegeEscalation", "dropCapabilities", "runAsNonRoot", "seccompProfile"]
+    );
 }
 
 #[test]
@@ -88,6 +94,43 @@ fn root_is_told_of_a_user_namespace_where_the_pod_and_the_policy_allow_one() {
             is_advised,
             "{workload}"
         );
-        assert_eq!(controls(&workload).contains(&&json!("runAsNonRoot")), !is_advised);
     }
+    // With no capability to lose, that change is all that it takes.
+    let context = json!({"capabilities": {"drop": ["ALL"]}});
+    let spec = json!({"containers": [{"name": "app", "securityContext": context}]});
+    let workload = scanned(&running(spec, &[0]), "--level restricted:v1.35");
+    assert_eq!(json!([workload["needs"], workload["status"]]), json!([[], "needs-exemptions"]));
+}
+
+#[test]
+fn a_variable_that_only_the_pod_has_is_named_alone_unless_it_steers() {
+    let variable = |name, value| json!({"name": name, "value": value});
+    let spec = json!({"hostPID": true, "containers": [{"name": "app", "env": [variable("MODE", "fast")]}]});
+    let mut objects = running(spec, &[0]);
+    let env = objects[0]["spec"]["containers"][0]["env"].as_array_mut().unwrap();
+    env.extend([variable("TRACE_ID", "7"), variable("LD_PRELOAD", "/trace.so")]);
+    let run = piped(list(&objects), "recommend --reason r --owner o --level baseline");
+    let written: Value = serde_saphyr::from_str(&run.assert(0, "").stdout).unwrap();
+    let env = ["MODE=fast", "LD_PRELOAD=/trace.so", "TRACE_ID"];
+    assert_eq!(written["spec"]["pins"], json!([{"image": "app", "container": "app", "env": env}]));
+}
+
+#[test]
+fn a_pod_that_was_hardened_says_nothing_against_a_template_that_has_all_its_containers() {
+    let context = json!({
+        "runAsNonRoot": true, "allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]},
+        "seccompProfile": {"type": "RuntimeDefault"},
+    });
+    let container = |name| json!({"name": name, "image": "app", "securityContext": context});
+    let mut objects = running(json!({"containers": [container("app")]}), &[7]);
+    objects[0]["metadata"]["annotations"] = json!({"plimsoll.dev/patched": "seccompProfile"});
+    let outline = |objects: &[Value]| {
+        let workload = scanned(objects, "");
+        json!([workload["status"], workload["patches"], workload["waitsInOutage"]])
+    };
+    assert_eq!(outline(&objects), json!(["ready", [], []]));
+    objects[0]["spec"]["initContainers"] = json!([container("injected")]);
+    let waiting =
+        json!(["ready-with-patches", ["seccompProfile"], ["it passes only with patches"]]);
+    assert_eq!(outline(&objects), waiting);
 }

@@ -91,7 +91,8 @@ fn a_daemon_set_is_refused_if_its_windows_pod_is() {
     let finding = findings.find(|it| it["control"] == "runAsNonRoot").unwrap();
     assert_eq!(finding["notes"][0], r#"this is about the pod for Windows node "n1""#);
     let workload = only_workload(piped(on("windows"), "scan --format json").assert(1, ""));
-    assert_eq!(workload["needs"][0]["control"], "runAsNonRoot");
+    assert!(workload["violation"].as_str().unwrap().starts_with("runAsNonRoot != true"));
+    assert_eq!(workload["needs"][2]["control"], "runAsNonRoot");
 
     let sandbox = Sandbox::new();
     sandbox.write("all.json", on("windows"));
@@ -134,7 +135,7 @@ fn what_recommend_writes_for_a_huge_pod_admits_it() {
     });
     let sandbox = Sandbox::new();
     sandbox.write("pod.json", pod(spec).to_string());
-    let run = sandbox.run(&format!("{RECOMMEND} pod.json"));
+    let run = sandbox.run(&format!("{RECOMMEND} --pin=none pod.json"));
     assert_eq!(run.assert(0, "").stdout.matches("/data/").count(), 500);
     sandbox.write("granted.yaml", &run.stdout);
     sandbox.run("scan .").assert(0, "");

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Run, Sandbox, piped};
+use crate::sandbox::{Run, piped};
 
 fn exemption(spec: Value) -> Value {
     let mut object = json!({
@@ -139,43 +139,6 @@ fn the_windows_build_label_places_a_pod_on_windows() {
 const RECOMMEND: &str = "recommend --pin --reason r --owner o --level baseline";
 
 #[test]
-fn recommend_pins_the_values_that_decide_what_runs_and_warns_of_the_rest() {
-    let variable = |name, value| json!({"name": name, "value": value});
-    let from_pod = json!({"name": "IP", "valueFrom": {"fieldRef": {"fieldPath": "status.podIP"}}});
-    let mounts = json!([{"name": "shared", "mountPath": "/shared"}]);
-    let app = json!({
-        "securityContext": {"privileged": true}, "volumeMounts": mounts,
-        "command": ["sh", "-c", "exec $PROGRAM /logs/*"], "args": ["--listen=$(IP)", "$(FLAGS)"],
-        "env": [
-            variable("LEVEL", "2"), variable("FLAGS", "-v$(LEVEL)"), variable("PROGRAM", "tail"),
-            variable("LD_LIBRARY_PATH", "/lib"), variable("PASSWORD", "hunter2"), from_pod,
-        ],
-        "envFrom": [{"secretRef": {"name": "settings"}}],
-    });
-    let mut agent = pod(app, json!({"volumes": [{"name": "shared", "emptyDir": {}}]}));
-    let helper = json!({"name": "helper", "image": "busybox", "volumeMounts": mounts});
-    agent["spec"]["initContainers"] = json!([helper]);
-
-    let advice = run(&[&agent], RECOMMEND);
-    let written: Value = serde_saphyr::from_str(&advice.assert(0, "").stdout).unwrap();
-    let expected = json!([{
-        "image": "redis", "container": "app",
-        "command": ["sh", "-c", r"exec $PROGRAM /logs/\*"], "args": ["--listen=$(IP)", "$(FLAGS)"],
-        "env": ["FLAGS=-v$(LEVEL)", "IP", "LD_LIBRARY_PATH=/lib", "LEVEL=2", "PASSWORD", "PROGRAM=tail"],
-        "envFrom": ["settings"], "mounts": [{"path": "/shared", "type": "emptyDir"}],
-    }]);
-    assert_eq!(written["spec"]["pins"], expected);
-    for caution in ["envFrom settings", "variable IP", "unpinned container helper"] {
-        assert!(advice.stderr.contains(caution), "{}", advice.stderr);
-    }
-    run(&[&written, &agent], "check --level baseline").assert(0, "");
-
-    agent["spec"]["shareProcessNamespace"] = json!(true);
-    let written: Value = serde_saphyr::from_str(&run(&[&agent], RECOMMEND).stdout).unwrap();
-    run(&[&written, &agent], "check --level baseline").assert(0, "");
-}
-
-#[test]
 fn recommend_pins_each_program_of_one_owner() {
     let replica = |name: &str| {
         let mut pod = pod(json!({"args": [name]}), json!({"hostPID": true}));
@@ -205,26 +168,5 @@ fn recommend_pins_a_pod_with_more_containers_than_an_entry_can_name() {
     assert_eq!(written["spec"]["pins"], json!([pin("0"), pin("1")]));
     run(&[&written, &agent], "check --level baseline").assert(0, "");
     run(&[&written, &crowded(|index| index % 3)], "check --level baseline").assert(1, "");
-    run(&[&crowded(|index| index)], RECOMMEND).assert(2, "cannot pin");
-}
-
-#[test]
-fn in_a_directory_pins_are_rewritten_only_when_they_no_longer_admit() {
-    let sandbox = Sandbox::new();
-    let recommend = |call: &str, argument: &str| {
-        let agent = pod(json!({"args": [argument]}), json!({"hostPID": true}));
-        sandbox
-            .write("pod.json", agent.to_string())
-            .run(&format!("{call} --output-dir out pod.json"))
-            .assert(0, "");
-        sandbox.run("check --level baseline pod.json out").assert(0, "");
-        sandbox.read("out/default.default.yaml")
-    };
-    assert!(!recommend(&RECOMMEND.replace("--pin", ""), "--port=1").contains("pins"));
-    let pinned = recommend(RECOMMEND, "--port=1");
-    assert!(pinned.contains("--port=1"), "{pinned}");
-    let loosened = pinned.replace("--port=1", "--port=*");
-    sandbox.write("out/default.default.yaml", &loosened);
-    assert_eq!(recommend(RECOMMEND, "--port=2"), loosened);
-    assert!(!recommend(RECOMMEND, "--socket").contains("--port"));
+    run(&[&crowded(|index| index)], RECOMMEND).assert(1, "left out: it needs more pins");
 }

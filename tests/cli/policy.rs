@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::sandbox::{ROOT, Run, Sandbox, piped};
 
+const POLICY: &str = "policy --kube-version 1.34";
 const SHOP: &str = "apiVersion: v1\nkind: Namespace\n\
     metadata: {name: shop, labels: {plimsoll.dev/enforce: restricted}}\n---\n";
 
@@ -16,6 +17,15 @@ fn exemption(name: &str, more: Value) -> String {
     let kind = "PodSecurityExemption";
     let object = json!({"apiVersion": "plimsoll.dev/v1", "kind": kind, "metadata": {"name": name}, "spec": spec});
     format!("{object}\n---\n")
+}
+
+/// An exemption for the host's namespaces that is more than a policy can hold.
+fn too_large() -> Value {
+    let entry = |number| {
+        let values = Value::from_iter((0..60).map(|it| format!("a{number}.{it:0>250}")));
+        json!({"control": "sysctls", "values": values})
+    };
+    json!({"allow": Value::from_iter((0..6).map(entry).chain([json!({"control": "hostNamespaces"})]))})
 }
 
 fn has_row(run: &Run, name: &str) -> bool {
@@ -44,14 +54,14 @@ mod docs {
 
 #[test]
 fn a_name_that_looks_like_cel_stays_text() {
-    let run = piped(format!("{SHOP}{}", exemption("variables.spec", json!({}))), "policy");
+    let run = piped(format!("{SHOP}{}", exemption("variables.spec", json!({}))), POLICY);
     assert!(has_row(run.assert(0, ""), "variables.spec"));
 }
 
 #[test]
 fn the_order_of_the_input_changes_no_byte() {
     let (a, b) = (exemption("a", json!({})), exemption("b", json!({})));
-    let (first, second) = (piped(format!("{SHOP}{a}{b}"), "policy"), piped(b + &a, "policy"));
+    let (first, second) = (piped(format!("{SHOP}{a}{b}"), POLICY), piped(b + &a, POLICY));
     assert_eq!(first.assert(0, "").stdout, second.assert(0, "").stdout);
     assert!(has_row(&first, "a") && has_row(&first, "b"));
     assert!(!first.stdout.contains("paramKind"));
@@ -59,30 +69,33 @@ fn the_order_of_the_input_changes_no_byte() {
 
 #[test]
 fn what_is_not_carried_over_is_named() {
-    let pins = json!({"pins": [{"image": "app"}]});
-    let run = piped(exemption("kept", json!({})) + &exemption("pinned", pins), "policy");
-    run.assert(1, "exemption \"pinned\" is left out: it has pins");
-    assert!(has_row(&run, "kept") && !has_row(&run, "pinned"));
+    let pinned = exemption("pinned", json!({"pins": [{"image": "app"}]}));
+    let run = piped(pinned + &exemption("large", too_large()), POLICY);
+    run.assert(1, "exemption \"large\" is left out: it takes more than");
+    assert!(has_row(&run, "pinned") && !has_row(&run, "large"));
 
     let expires = "2999-01-01T00:00:00Z";
-    piped(exemption("dated", json!({"expires": expires})), "policy").assert(0, "in place");
+    piped(exemption("dated", json!({"expires": expires})), POLICY).assert(0, "in place");
     let debugging =
         json!({"expires": expires, "allow": [{"control": "privileged", "ephemeral": true}]});
-    piped(exemption("oncall", debugging), "policy").assert(1, "\"oncall\" will excuse no debug");
+    piped(exemption("oncall", debugging), POLICY).assert(1, "\"oncall\" will excuse no debug");
 
     let ended = json!({"expires": "2020-01-01T00:00:00Z", "pins": [{"image": "app"}]});
-    assert!(!has_row(piped(exemption("ended", ended), "policy").assert(0, ""), "ended"));
+    assert!(!has_row(piped(exemption("ended", ended), POLICY).assert(0, ""), "ended"));
 
     let sandbox = Sandbox::new();
     sandbox.write("config.yaml", "defaults: {enforce: baseline}");
-    sandbox.pipe(SHOP, "policy - --config config.yaml").assert(1, "no plimsoll.dev/enforce label");
+    sandbox
+        .pipe(SHOP, &format!("{POLICY} - --config config.yaml"))
+        .assert(1, "no plimsoll.dev/enforce label");
 }
 
 #[test]
 fn bad_input_gives_no_policy() {
     let broken = exemption("broken", json!({"allow": [{"control": "hostNamespace"}]}));
-    assert_eq!(piped(broken, "policy").assert(2, "hostNamespaces").stdout, "");
+    assert_eq!(piped(broken, POLICY).assert(2, "hostNamespaces").stdout, "");
     assert_eq!(piped(SHOP, "policy --level baseline").assert(2, "drop --level").stdout, "");
+    assert_eq!(piped(SHOP, "policy").assert(2, "--kube-version").stdout, "");
 }
 
 #[test]
@@ -103,21 +116,31 @@ fn workloads_that_only_plimsoll_admits_are_named() {
     let host_ipc = json!([{"control": "hostNamespaces", "values": ["hostIPC"]}]);
     let input = [
         SHOP.to_owned(),
-        exemption("a-pinned", json!({"pins": [{"image": "app"}]})),
+        exemption("a-large", too_large()),
         exemption("b-plain", json!({"allow": host_ipc})),
         pod("covered-twice", json!({"hostIPC": true})),
         pod("hardened", json!({})),
         pod("patched", plain),
-        pod("pinned", json!({"hostPID": true})),
+        pod("under-large", json!({"hostPID": true})),
     ]
     .concat();
     let patches = "it passes only with patches";
-    let pins = "an admission policy cannot apply exemption \"a-pinned\"";
+    let large = "an admission policy cannot apply exemption \"a-large\"";
 
     let report = piped(&input, "scan --format json").assert(0, "").json();
     let workloads = report["namespaces"][0]["workloads"].as_array().unwrap();
     let waits: Value = workloads.iter().map(|it| it["waitsInOutage"].clone()).collect();
-    assert_eq!(waits, json!([[], [], [patches], [pins]]));
+    assert_eq!(waits, json!([[], [], [patches], [large]]));
     assert!(piped(&input, "scan").stdout.contains(&format!("patched in shop: {patches}")));
-    piped(&input, "policy").assert(1, &format!("patched in shop will be refused: {patches}"));
+    piped(&input, POLICY).assert(1, &format!("patched in shop will be refused: {patches}"));
+}
+
+#[test]
+fn a_workload_that_is_admitted_today_and_would_be_refused_fails_the_export() {
+    let pod = |spec: Value| json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p", "namespace": "shop"}, "spec": spec});
+    let containers = json!([{"name": "app", "image": "app"}]);
+    let patched = pod(json!({"securityContext": {"runAsUser": 1}, "containers": containers}));
+    piped(format!("{SHOP}{patched}"), POLICY).assert(1, "Pod p in shop will be refused");
+    let refused_already = pod(json!({"containers": containers}));
+    piped(format!("{SHOP}{refused_already}"), POLICY).assert(0, "");
 }

@@ -81,6 +81,7 @@ fn a_label_of_either_family_is_laid_over_the_others() {
         labelled("plimsoll.dev/enforce", "restricted"),
         ["refused plain [dropCapabilities,runAsNonRoot]"]
     );
+    assert!(labelled("plimsoll.dev/enforce", "hardened")[0].contains("readOnlyRootFilesystem"));
     assert_eq!(
         labelled("plimsoll.dev/enforce", "privileged"),
         ["admitted shared [hostNamespaces]"]
@@ -137,4 +138,25 @@ fn a_change_that_cannot_be_made_gets_no_answer() {
     ] {
         assert_eq!(preview(&estate(), &change, flags).assert(2, cause).stdout, "");
     }
+}
+
+#[test]
+fn no_patch_is_counted_on_where_the_namespace_has_not_opted_in() {
+    let upstream = |level| namespace(json!({"pod-security.kubernetes.io/enforce": level}));
+    let pod = object("Pod", "web", json!({"securityContext": {"runAsUser": 1000}}));
+    assert_eq!(
+        turns(&[upstream("baseline"), pod], &[upstream("restricted")], ""),
+        ["refused web [allowPrivilegeEscalation,dropCapabilities,runAsNonRoot,seccompProfile]"]
+    );
+}
+
+#[test]
+fn a_persons_exemption_counts_for_that_person() {
+    let today = [
+        namespace(json!({"plimsoll.dev/enforce": "baseline"})),
+        with(allowing(json!(["hostPID"])), json!({"spec": {"match": {"users": ["alice"]}}})),
+        object("Pod", "tool", json!({"hostPID": true})),
+    ];
+    assert_eq!(turns(&today, &[], "--as alice --delete e"), ["refused tool [hostNamespaces]"]);
+    assert_eq!(turns(&today, &[], "--as bob --delete e"), [""; 0]);
 }

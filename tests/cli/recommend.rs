@@ -1,9 +1,12 @@
 //! `plimsoll recommend` on manifests.
 
+mod ties;
+mod upgrades;
+
 use serde_json::{Value, json};
 
 use crate::sandbox::{Run, Sandbox, corpus, piped, pod};
-use crate::scan::{list, object};
+use crate::scan::{list, object, with};
 
 const RECOMMEND: &str = "recommend --reason r --owner o";
 
@@ -12,14 +15,19 @@ fn specs(run: &Run) -> Vec<Value> {
     documents.into_iter().map(|mut it| it["spec"].take()).collect()
 }
 
-/// Recommends, and makes sure that `check` then passes.
+/// Recommends, and makes sure that all then passes with no patch.
 #[track_caller]
 fn enough(manifests: &str, level: &str) -> Run {
     let sandbox = Sandbox::new();
-    let run =
-        sandbox.write("in.yaml", manifests).run(&format!("{RECOMMEND} --level {level} in.yaml"));
+    let run = sandbox
+        .write("in.yaml", manifests)
+        .run(&format!("{RECOMMEND} --as-written --level {level} in.yaml"));
     sandbox.write("out.yaml", &run.assert(0, "").stdout);
-    sandbox.run(&format!("check --patched --level {level} in.yaml out.yaml")).assert(0, "");
+    let scan = sandbox.run(&format!("scan --level {level} --format json in.yaml out.yaml"));
+    for namespace in scan.assert(0, "").json()["namespaces"].as_array().unwrap() {
+        assert_eq!(namespace["status"], "ready", "{namespace}");
+    }
+    sandbox.run(&format!("check --level {level} in.yaml out.yaml")).assert(0, "");
     run
 }
 
@@ -28,7 +36,7 @@ fn enough(manifests: &str, level: &str) -> Run {
 fn check_passes_with_what_is_recommended_for_the_real_manifests() {
     let files = corpus();
     let all: Vec<_> = files.iter().map(|(_, text)| text.trim_start_matches('\u{feff}')).collect();
-    for level in ["baseline", "restricted", "restricted:v1.24"] {
+    for level in ["baseline", "restricted", "restricted:v1.24", "hardened"] {
         assert!(specs(&enough(&all.join("\n---\n"), level)).len() > 10);
     }
 }
@@ -59,7 +67,17 @@ fn entries_name_the_value_the_container_and_the_service_account() {
             {"control": "hostPorts", "values": ["80"], "containers": ["reader"]},
         ],
     });
-    assert_eq!(specs(&run), [expected]);
+    let mut specs = specs(&run);
+    let pins = specs[0].as_object_mut().unwrap().shift_remove("pins").unwrap();
+    assert_eq!(
+        [&pins[0]["container"], &pins[1]["container"], &pins[2]],
+        [&json!("reader"), &json!("writer"), &Value::Null]
+    );
+    assert_eq!(specs, [expected]);
+    assert!(
+        run.stdout
+            .contains("\n    - {control: hostPorts, values: [\"80\"], containers: [reader]}\n")
+    );
     assert!(run.stdout.ends_with(
         "# kubectl label --overwrite namespace default plimsoll.dev/enforce=baseline \
          pod-security.kubernetes.io/enforce=privileged\n"
@@ -67,29 +85,67 @@ fn entries_name_the_value_the_container_and_the_service_account() {
 }
 
 #[test]
-fn a_container_that_may_be_root_keeps_its_capabilities_and_is_told_of_the_uid() {
-    let run = enough(&pod("p", ""), "restricted");
-    let entry = |control| json!({"control": control, "containers": ["app"]});
-    assert_eq!(specs(&run)[0]["allow"], json!([entry("dropCapabilities"), entry("runAsNonRoot")]));
-    assert!(run.stdout.contains("# Container app names no UID."));
-    let root = enough(&pod("p", "    securityContext: {runAsUser: 0}\n"), "restricted");
-    assert!(!root.stdout.contains("names no UID"));
-    let named = enough(&pod("p", "    securityContext: {runAsUser: 7}\n"), "restricted");
-    assert!(named.assert(0, "no exemption to apply").stdout.contains("enforce=baseline"));
+fn an_exemption_admits_as_written_and_is_for_what_patches_do_not_admit_or_a_daemon_set() {
+    let user = json!({"securityContext": {"runAsUser": 7}});
+    let own = |account: &str| with(user.clone(), json!({"serviceAccountName": account}));
+    let manifests = list(&[
+        object("DaemonSet", "daemon", own("daemon")),
+        object("Deployment", "patched", own("patched")),
+        object("Deployment", "refused", with(own("refused"), json!({"hostIPC": true}))),
+    ]);
+    let outline = |run: &Run| {
+        let count = |spec: &Value| spec["allow"].as_array().unwrap().len();
+        Value::from_iter(
+            specs(run).iter().map(|it| json!([it["match"]["serviceAccounts"][0], count(it)])),
+        )
+    };
+    let run = piped(&manifests, RECOMMEND);
+    run.assert(0, "1 workload would wait in an outage");
+    assert_eq!(outline(&run), json!([["refused", 5], ["daemon", 4]]));
+    let (effects, _) = run.stdout.split_once("kubectl label").unwrap();
+    assert!(effects.contains("#   Deployment patched in default: allowPrivilegeEscalation, "));
+    assert!(effects.contains("#   Deployment patched in default: it passes only with patches"));
+    assert_eq!(effects.matches(" in default: ").count(), 2, "{effects}");
+    assert!(effects.contains("what other webhooks inject") && effects.contains("preview"));
+
+    let all = enough(&manifests, "restricted");
+    assert_eq!(outline(&all), json!([["refused", 5], ["daemon", 4], ["patched", 4]]));
+    assert!(!all.stdout.contains(" in default: "), "{all:?}");
 }
 
 #[test]
-fn a_setting_that_reaches_no_container_shares_another_containers_entry() {
-    let own = |name| json!({"name": name, "securityContext": {"runAsNonRoot": true}});
-    let overridden = json!({"securityContext": {"runAsNonRoot": false}, "containers": [own("first"), own("app")]});
-    let run = enough(
-        &list(&[object("Pod", "a", overridden), object("Pod", "b", json!({}))]),
-        "restricted",
-    );
-    assert_eq!(
-        specs(&run)[0]["allow"][1],
-        json!({"control": "runAsNonRoot", "containers": ["app"]})
-    );
+fn a_setting_that_reaches_no_container_is_tied_to_the_first() {
+    let spec = json!({
+        "volumes": [{"name": "v", "hostPath": {"path": "/srv"}}],
+        "containers": [{"name": "first", "image": "first:1"}, {"name": "second"}],
+    });
+    let run = enough(&list(&[object("Pod", "p", spec)]), "baseline");
+    assert_eq!(specs(&run)[0]["allow"][0]["images"], json!(["first"]));
+}
+
+#[test]
+fn labels_fix_the_policy_version_if_it_is_known_and_the_floor_is_at_that_version() {
+    let probing = pod("p", "    livenessProbe: {tcpSocket: {host: db, port: 1}}\n");
+    let labels = |version: &str, floor: &str| {
+        format!(
+            "default plimsoll.dev/enforce=baseline plimsoll.dev/enforce-version={version} \
+             pod-security.kubernetes.io/enforce={floor} pod-security.kubernetes.io/enforce-version={version}\n"
+        )
+    };
+    for (flags, version, floor) in [
+        ("--level baseline:v1.33", "v1.33", "baseline"),
+        ("--level baseline --kube-version 1.33", "v1.33", "baseline"),
+        ("--level baseline:v1.35 --kube-version 1.33", "v1.33", "baseline"),
+        ("--level baseline --kube-version 1.34", "v1.34", "privileged"),
+    ] {
+        let run = piped(&probing, &format!("{RECOMMEND} {flags}"));
+        assert!(run.assert(0, "").stdout.ends_with(&labels(version, floor)), "{flags}: {run:?}");
+    }
+    let unknown = piped(&probing, &format!("{RECOMMEND} --level baseline")).stdout;
+    assert!(unknown.contains("version is not known") && !unknown.contains("enforce-version"));
+
+    let hardened = enough(&pod("p", "  nodeName: n1\n"), "hardened:v1.34").stdout;
+    assert!(hardened.contains("dev/enforce=hardened") && hardened.contains("io/enforce=baseline"));
 }
 
 #[test]
@@ -117,7 +173,7 @@ fn long_lists_stay_within_the_crds_limits() {
 fn a_value_that_cannot_be_named_is_pointed_out() {
     let run = enough(&pod("p", "  volumes: [{name: v, hostPath: {path: relative}}]\n"), "baseline");
     assert!(
-        run.stdout.contains("# A value of hostPathVolumes cannot be named, so all are allowed.")
+        run.stdout.contains("# Caution: no value of hostPathVolumes is named, so all are allowed.")
     );
 }
 
@@ -148,13 +204,17 @@ fn what_no_exemption_can_admit_is_said_and_its_namespace_left_alone() {
 }
 
 #[test]
-fn paperwork_that_cannot_work_is_refused() {
+fn terms_that_cannot_work_is_refused() {
     for (call, cause) in [
         ("recommend --owner o", "--reason"),
         ("recommend --owner o --reason=", "must not be empty"),
         (&format!("recommend --reason r --owner {}", "o".repeat(257)), "at most 256"),
         (&format!("{RECOMMEND} --expires 01/06/2099"), "must be like 2027-06-01"),
         (&format!("{RECOMMEND} --expires 2020-01-01"), "has passed"),
+        (&format!("{RECOMMEND} --prune"), "--output-dir"),
+        (&format!("{RECOMMEND} --renew --output-dir out"), "--expires"),
+        (&format!("{RECOMMEND} --workload p"), "must be like monitoring/DaemonSet/"),
+        (&format!("{RECOMMEND} --workload default/Pod/q"), "there is no workload default/Pod/q"),
     ] {
         assert_eq!(piped(pod("p", ""), call).assert(2, cause).stdout, "");
     }
@@ -174,8 +234,7 @@ fn no_selector_names_a_label_that_is_a_placeholder() {
 
 #[test]
 fn an_entry_that_names_thousands_of_containers_admits_them() {
-    let container =
-        |index| json!({"name": format!("c{index}"), "securityContext": {"privileged": true}});
+    let container = |index| json!({"name": format!("c{index}"), "image": "app", "securityContext": {"privileged": true}});
     let spec = json!({"containers": Value::from_iter((0..5000).map(container))});
     let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p"}, "spec": spec});
     let specs = specs(&enough(&pod.to_string(), "baseline"));

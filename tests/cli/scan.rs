@@ -10,10 +10,13 @@ pub fn list(objects: &[Value]) -> String {
     json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string()
 }
 
-/// A Pod, or a controller whose template has this pod spec.
+/// A Pod, or a controller whose template has this pod spec. A container runs `app` unless it says.
 pub fn object(kind: &str, name: &str, mut spec: Value) -> Value {
     if spec["containers"].is_null() {
-        spec["containers"] = json!([{"name": "app", "image": "app"}]);
+        spec["containers"] = json!([{"name": "app"}]);
+    }
+    for container in spec["containers"].as_array_mut().unwrap() {
+        container.as_object_mut().unwrap().entry("image").or_insert(json!("app"));
     }
     let (version, spec) = match kind {
         "Pod" => ("v1", spec),
@@ -182,4 +185,66 @@ fn reports_add_up_and_are_split_before_they_outgrow_an_object() {
     assert_eq!(outlines, json!([["plimsoll", 249, 1], ["plimsoll-2", 51, 0]]));
     let failed = &reports[0]["results"][0];
     assert_eq!([&failed["rule"], &failed["resources"][0]["name"]], ["hostNamespaces", "on"]);
+}
+
+#[test]
+fn a_namespace_starts_no_line_and_no_command() {
+    for name in ["::error::x", "a; touch x"] {
+        let pod = object("Pod", "p", json!({"hostPID": true}));
+        let namespace =
+            json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
+        let manifests = list(&[namespace, with(pod, json!({"metadata": {"namespace": name}}))]);
+        for call in ["scan", "exemptions", "recommend --reason r --owner o"] {
+            let text = piped(&manifests, call).stdout;
+            assert!(text.contains(name), "{call}: {text}");
+            let is_obeyed = |line: &str| line.trim().starts_with("::") || line.contains("kubectl");
+            assert!(!text.lines().any(is_obeyed), "{call}: {text}");
+        }
+    }
+}
+
+#[test]
+fn needs_are_the_findings_as_written_and_only_a_daemon_set_has_them_for_want_of_patches() {
+    let user = json!({"securityContext": {"runAsUser": 7}});
+    let manifests = list(&[
+        object("DaemonSet", "daemon", user.clone()),
+        object("Deployment", "patched", user.clone()),
+        object("Deployment", "refused", with(user, json!({"hostIPC": true}))),
+    ]);
+    let scan = piped(&manifests, "scan --format json").assert(1, "").json();
+    let outline = |workload: &Value| {
+        let needs = workload["needs"].as_array().unwrap().len();
+        let patches = workload["patches"].as_array().unwrap().len();
+        json!([workload["status"], needs, patches, workload["waitsInOutage"]])
+    };
+    let workloads = scan["namespaces"][0]["workloads"].as_array().unwrap();
+    let waits = ["it passes only with patches"];
+    let expected = json!([
+        ["ready-with-patches", 4, 4, waits],
+        ["ready-with-patches", 0, 4, waits],
+        ["needs-exemptions", 5, 0, []],
+    ]);
+    assert_eq!(Value::from_iter(workloads.iter().map(outline)), expected);
+
+    // The namespace has no label yet.
+    let text = piped(&manifests, "scan").stdout;
+    assert!(text.contains("Deployment patched in default: allowPrivilegeEscalation, "), "{text}");
+    assert!(text.contains("Deployment patched in default: it passes only with patches"), "{text}");
+}
+
+#[test]
+fn every_format_knows_the_level_hardened_and_no_floor_is_above_restricted() {
+    let context = json!({
+        "runAsNonRoot": true, "allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]},
+        "seccompProfile": {"type": "RuntimeDefault"},
+    });
+    let spec = json!({"containers": [{"name": "app", "securityContext": context}]});
+    let manifests = list(&[object("Pod", "p", spec)]);
+    let scan = piped(&manifests, "scan --level hardened --format json").assert(1, "").json();
+    let namespace = &scan["namespaces"][0];
+    assert_eq!([&namespace["target"], &namespace["floor"]], ["hardened:latest", "restricted"]);
+    for format in ["text", "html", "openreports"] {
+        let text = piped(&manifests, &format!("scan --level hardened --format {format}")).stdout;
+        assert!(text.contains("hardened") && text.contains("rootGroup"), "{text}");
+    }
 }

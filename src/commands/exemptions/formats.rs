@@ -8,10 +8,12 @@ use serde::Deserialize;
 
 use super::ledger::{Grant, Ledger, Listing, State};
 use super::open_namespaces::{Escape, OpenNamespace};
+use super::usage::Ungranted;
 use crate::checks::Danger;
 use crate::commands::output::columns;
 use crate::commands::output::phrases::{counted, granted, some_of};
-use crate::commands::output::terminal::{BAD, BOLD, DOUBTFUL, GOOD, printable};
+use crate::commands::output::terminal::{BAD, BOLD, DOUBTFUL, GOOD, leading, printable};
+use crate::commands::survey::merge::sorted;
 use crate::exemption::spec::{Allow, Match, Pin, Selector};
 
 pub fn json(ledger: &Ledger, out: &mut dyn Write) -> io::Result<()> {
@@ -19,10 +21,26 @@ pub fn json(ledger: &Ledger, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out)
 }
 
-pub fn text(ledger: &Ledger, now: Timestamp, out: &mut dyn Write) -> io::Result<()> {
+/// More exemptions than this would not fit a screen in full.
+const MOST_IN_FULL: usize = 3;
+
+pub fn text(ledger: &Ledger, details: bool, now: Timestamp, out: &mut dyn Write) -> io::Result<()> {
     let mut exemptions = Vec::from_iter(&ledger.exemptions);
-    exemptions.sort_by_key(|it| Reverse(it.danger));
-    exemptions.into_iter().try_for_each(|listing| exemption(listing, now, out))?;
+    exemptions.sort_by_key(|listing| Reverse(listing.danger));
+    if details || exemptions.len() <= MOST_IN_FULL {
+        exemptions.into_iter().try_for_each(|listing| exemption(listing, now, out))?;
+    } else {
+        let header =
+            ["EXEMPTION", "DANGER", "OWNER", "EXPIRES", "WORKLOADS", "NOT NEEDED", "STATE"];
+        columns::write(header, exemptions.into_iter().map(exemption_row), out)?;
+        writeln!(out, "--details shows what each of them allows, and for whom.\n")?;
+    }
+    if !ledger.ungranted.is_empty() {
+        writeln!(out, "{BOLD}Running with no grant{BOLD:#}:")?;
+        let header = ["NAMESPACE", "WORKLOAD", "DANGER", "CONTROLS"];
+        columns::write(header, ledger.ungranted.iter().map(ungranted_row), out)?;
+        writeln!(out)?;
+    }
     if !ledger.namespaces.is_empty() {
         let header = ["NAMESPACE", "ENFORCE", "OPEN BECAUSE", "AGE", "LOWERED BY", "REASON"];
         columns::write(header, ledger.namespaces.iter().map(|it| row(it, now)), out)?;
@@ -37,14 +55,39 @@ pub fn text(ledger: &Ledger, now: Timestamp, out: &mut dyn Write) -> io::Result<
     summary(ledger, out)
 }
 
-fn exemption(listing: &Listing, now: Timestamp, out: &mut dyn Write) -> io::Result<()> {
+fn state(listing: &Listing) -> String {
     let (style, state) = match listing.state {
         State::Active => (GOOD, "active"),
         State::Expiring => (DOUBTFUL, "expiring"),
         State::Expired => (BAD, "expired"),
         State::Unreadable => (BAD, "unreadable, so it grants nothing"),
     };
-    writeln!(out, "{BOLD}{}{BOLD:#}  {style}{state}{style:#}", printable(&listing.name))?;
+    format!("{style}{state}{style:#}")
+}
+
+fn exemption_row(listing: &Listing) -> [String; 7] {
+    let workloads = sorted(listing.grants.iter().flat_map(|grant| &grant.needed_by));
+    let idle = listing.grants.iter().filter(|grant| grant.needed == Some(false));
+    let shadowed = if listing.shadowed.is_empty() { "" } else { ", shadowed" };
+    let changed = if listing.changed_unrecorded { ", changed while plimsoll was down" } else { "" };
+    [
+        leading(&listing.name).into(),
+        listing.danger.map_or("-", Danger::name).into(),
+        printable(&listing.owner).into(),
+        listing.expires.map_or("never".into(), |at| at.strftime("%Y-%m-%d").to_string()),
+        workloads.len().to_string(),
+        format!("{} of {}", idle.count(), listing.grants.len()),
+        format!("{}{shadowed}{changed}", state(listing)),
+    ]
+}
+
+fn ungranted_row(Ungranted { namespace, kind, name, danger, controls }: &Ungranted) -> [String; 4] {
+    let workload = printable(&format!("{kind} {name}")).into_owned();
+    [leading(namespace).into(), workload, danger.to_string(), controls.join(", ")]
+}
+
+fn exemption(listing: &Listing, now: Timestamp, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, "{BOLD}{}{BOLD:#}  {}", leading(&listing.name), state(listing))?;
     let dated = |at: Timestamp| format!("{} ({})", at.strftime("%Y-%m-%d"), relative(at, now));
     let used =
         |at| format!("{}, last {}", counted(listing.uses as usize, "time"), relative(at, now));
@@ -100,6 +143,8 @@ fn matched(scope: Match) -> String {
         labelled("namespaces", scope.namespace_selector),
         named("service account", scope.service_accounts),
         labelled("pods", scope.pod_selector),
+        named("RuntimeClass", scope.runtime_classes),
+        scope.user_namespace.then(|| "in a user namespace".into()),
         named("sent by user", scope.users),
         named("sent by group", scope.groups),
     ];
@@ -129,7 +174,7 @@ fn row(
         (Escape::WebhookExcluded, _) => "excluded from the webhook".into(),
     };
     let cells = [
-        Some(name.clone()),
+        Some(leading(name).into_owned()),
         Some(enforce.trim_end_matches(":latest").to_owned()),
         Some(escapes.iter().map(because).collect::<Vec<_>>().join(", ")),
         record.lowered_at.or(record.created).map(|since| span(since, now)),
@@ -159,6 +204,9 @@ fn summary(ledger: &Ledger, out: &mut dyn Write) -> io::Result<()> {
     if grants().next().is_some() {
         let idle = grants().filter(|it| it.needed == Some(false)).count();
         write!(out, ".\n{}, {idle} not needed", counted(grants().count(), "granted value"))?;
+    }
+    if !ledger.ungranted.is_empty() {
+        write!(out, ".\n{} running with no grant", counted(ledger.ungranted.len(), "workload"))?;
     }
     writeln!(out, ".\n{} open or lowered.", counted(ledger.namespaces.len(), "namespace"))
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::open_namespaces::{self, OpenNamespace};
-use super::usage::{Needed, Usage};
+use super::usage::{Needed, Ungranted, Usage};
 use crate::checks::Danger;
 use crate::commands::setting::Setting;
 use crate::commands::survey::Reading;
@@ -20,6 +20,7 @@ use crate::webhook::Granting;
 #[serde(rename_all = "camelCase")]
 pub struct Ledger {
     pub exemptions: Vec<Listing>,
+    pub ungranted: Vec<Ungranted>,
     pub namespaces: Vec<OpenNamespace>,
     /// Exempt from everything, by the configuration.
     pub usernames: Vec<String>,
@@ -51,7 +52,6 @@ pub struct Listing {
     pub pins: Option<Vec<Pin>>,
     pub uses: u64,
     pub last_used: Option<Timestamp>,
-
     /// The cure for each namespace whose upstream label overrules it.
     pub shadowed: Vec<String>,
     pub grants: Vec<Grant>,
@@ -87,11 +87,12 @@ pub struct Grant {
 
 impl Ledger {
     pub fn new(reading: &Reading, usage: Usage, setting: Setting) -> Self {
-        let needed = usage.finish();
+        let (needed, ungranted) = usage.finish();
         let listing = |object| Listing::new(object, &needed, reading, setting);
         let exempt = &setting.snapshot.config().exemptions;
         Self {
             exemptions: reading.records.exemptions.values().filter_map(listing).collect(),
+            ungranted,
             namespaces: open_namespaces::find(reading, setting.snapshot),
             usernames: exempt.usernames.clone(),
             runtime_classes: exempt.runtime_classes.clone(),
@@ -100,8 +101,9 @@ impl Ledger {
         }
     }
 
-    /// Keeps only the grants of one danger, and the exemptions that have any.
+    /// Keeps only the grants of one danger, the exemptions that have any, and the workloads of it.
     pub fn keep_only(&mut self, danger: Danger) {
+        self.ungranted.retain(|workload| workload.danger == danger);
         self.exemptions.retain_mut(|listing| {
             listing.grants.retain(|it| it.danger == danger);
             !listing.grants.is_empty()
@@ -131,7 +133,6 @@ impl Listing {
             pins: None,
             uses: status["uses"].as_u64().unwrap_or_default(),
             last_used: time(&status["lastUsed"]),
-
             shadowed: Vec::new(),
             grants: Vec::new(),
         };
@@ -162,7 +163,10 @@ fn state(exemption: &Exemption, now: Timestamp) -> State {
 }
 
 fn shadows(exemption: &Exemption, Setting { snapshot, .. }: Setting) -> Vec<String> {
-    let namespaces = snapshot.namespaces();
+    let namespaces = match &exemption.spec.scope.namespaces {
+        Some(names) => names.iter().filter_map(|name| snapshot.namespace(name)).collect(),
+        None => snapshot.namespaces(),
+    };
     let matched = namespaces.iter().filter(|it| exemption.matches_namespace(it));
     let shadows = matched.filter_map(|it| exemption.shadow_in(it, snapshot.release()));
     let mut cures: Vec<_> = shadows.map(|shadow| shadow.to_string()).collect();

@@ -14,7 +14,7 @@ use crate::checks::Danger;
 use ledger::Ledger;
 use usage::Usage;
 
-/// List every exemption and open namespace, and the values that nothing needs any more
+/// List every exemption, every open namespace, and the pods that reach the host with no grant
 #[derive(clap::Args)]
 pub struct Args {
     /// How to write the ledger
@@ -24,6 +24,10 @@ pub struct Args {
     /// Show only the grants of this danger: node, host or container
     #[arg(long, value_name = "LEVEL")]
     danger: Option<Danger>,
+
+    /// Show each exemption in full, even if there are more than three
+    #[arg(long)]
+    details: bool,
 
     #[command(flatten)]
     source: SurveyArgs,
@@ -40,7 +44,9 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         ledger.keep_only(danger);
     }
     match args.format {
-        TextOrJson::Text => output::styled(|out| formats::text(&ledger, setting.now, out)),
+        TextOrJson::Text => {
+            output::styled(|out| formats::text(&ledger, args.details, setting.now, out))
+        }
         TextOrJson::Json => output::data(|out| formats::json(&ledger, out)),
     }?;
     Ok(source::conclude(&reading, false))

@@ -15,14 +15,18 @@ use super::exemptions::ledger;
 use super::exemptions::usage::Usage;
 use super::fix::agreement::Agreement;
 use super::fix::fixer::Fixer;
-use super::recommend::advice::{Brief, advise};
-use super::recommend::labelling::Labelling;
+use super::recommend::labelling::{Labelling, labelling};
+use super::recommend::plan::Planner;
+use super::recommend::request::{Pinned, Request};
+use super::recommend::samples::Samples;
 use super::setting::Setting;
+use super::survey::contexts::at_target;
 use super::survey::readiness::{Survey, Surveyor};
+use super::survey::tally::Tally;
 use super::survey::{Reading, Status, Subject};
 use crate::checks::{self, Danger};
 use crate::cluster::{Lookup, Manifests};
-use crate::exemption::{Requester, Spec};
+use crate::exemption::Requester;
 use crate::input::repository::Purpose;
 use crate::pod::{Workload, WorkloadKind};
 use crate::server::App;
@@ -119,9 +123,9 @@ fn subject(object: &Value) -> Subject<'_> {
 }
 
 fn survey(world: &World, setting: Setting) -> Survey {
-    let mut surveyor = Surveyor::for_advice(setting);
+    let mut surveyor = Surveyor::new(setting, &Reading::default());
     surveyor.add(&subject(&world.object()));
-    surveyor.finish(Reading::default())
+    surveyor.finish(Reading { knows_release: true, ..Reading::default() })
 }
 
 fn is_opted_in(world: &World) -> bool {
@@ -187,15 +191,23 @@ proptest! {
     ) {
         let snapshot = world.snapshot();
         let survey = survey(&world, setting(&snapshot, level));
-        let paperwork = Spec { reason: "r".into(), owner: "o".into(), ..Spec::default() };
-        let brief = Brief { paperwork, wants_pins, max_danger: Danger::Node, directory: &Default::default() };
-        let advice = advise(&survey, setting(&snapshot, level), &brief).unwrap().remove(0);
-        let (readiness, mut then) = (advice.readiness, world.clone());
-        let written = advice.proposals.iter().map(|it| exemption(&it.exemption.name, json!(it.exemption.spec)));
+        let request = Request {
+            reason: Some("r".into()), owner: Some("o".into()), expires: None, link: None,
+            max_danger: Danger::Node, pin: wants_pins.then_some(Pinned::All), as_written: false,
+            workloads: Vec::new(), output_dir: None, prune: false, renew: false,
+        };
+        let (object, setting) = (world.object(), setting(&snapshot, level));
+        let mut samples = Tally::default();
+        samples.add(&subject(&object), || Samples::of(&subject(&object), &at_target(setting, "shop")));
+        let samples = samples.into_groups();
+        let planner = Planner { survey: &survey, samples, setting, live: None, request: &request, directory: &Default::default() };
+        let plan = planner.plan().unwrap();
+        let (readiness, mut then) = (plan.namespaces[0].readiness, world.clone());
+        let written = plan.proposals.iter().map(|it| exemption(&it.exemption().name, json!(it.exemption().spec)));
         then.exemptions.extend(written);
-        match &advice.labelling {
-            Labelling::Set(labels) => {
-                for (key, value) in labels.iter().filter_map(|it| it.split_once('=')) {
+        match labelling(&plan.namespaces[0], false, &survey.reading, Setting { snapshot: &plan.snapshot, ..setting }) {
+            labelling @ Labelling::Set { .. } => {
+                for (key, value) in labelling.labels() {
                     then.labels[key] = json!(value);
                 }
             }
@@ -213,7 +225,8 @@ proptest! {
             }
             let mut unlowered = then.clone();
             unlowered.labels[UPSTREAM] = json!(upstream(&world).name());
-            prop_assert!(upstream(&world) <= floor || !is_admitted(&unlowered), "lowered to {floor} for nothing");
+            // An exempted workload must get past the floor with no patch.
+            prop_assert!(upstream(&world) <= floor || !plan.proposals.is_empty() || !is_admitted(&unlowered), "lowered to {floor} for nothing");
         }
     }
 }

@@ -28,6 +28,14 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     safe.into()
 }
 
+/// For the start of a line, where a CI runner would obey `::error::` and its like.
+pub fn leading(text: &str) -> Cow<'_, str> {
+    match text.starts_with(char::is_alphanumeric) {
+        true => printable(text),
+        false => format!("\"{}\"", printable(text)).into(),
+    }
+}
+
 pub fn is_unprintable(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}')

@@ -1,4 +1,4 @@
-//! An exemption as YAML for people to review: short lists stay on one line.
+//! An exemption as YAML for people to review.
 
 use std::borrow::Cow;
 use std::fmt::{Display, Write as _};
@@ -16,35 +16,36 @@ pub fn comment(text: impl Display, out: &mut dyn Write) -> io::Result<()> {
 pub fn document(Exemption { name, spec, .. }: &Exemption, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "apiVersion: {}/{}", exemption::GROUP, exemption::VERSION)?;
     writeln!(out, "kind: {}\nmetadata:\n  name: {}\nspec:", exemption::KIND, scalar(name))?;
-    members(&json!(spec), "  ", 2, out)
+    lines(&json!(spec)).iter().try_for_each(|line| writeln!(out, "  {line}"))
 }
 
-/// `lead` begins the first line, and `indent` spaces the others.
-fn members(mapping: &Value, lead: &str, indent: usize, out: &mut dyn Write) -> io::Result<()> {
-    let (margin, inner) = (" ".repeat(indent), " ".repeat(indent + 2));
-    for (index, (key, value)) in mapping.as_object().into_iter().flatten().enumerate() {
-        write!(out, "{}{key}:", if index == 0 { lead } else { &margin })?;
-        match (key.as_str(), value) {
-            ("match" | "podSelector", _) => {
-                writeln!(out)?;
-                members(value, &inner, indent + 2, out)?;
-            }
-            (_, Value::Array(items)) if items.iter().any(Value::is_object) => {
-                writeln!(out)?;
-                for item in items {
-                    match key.as_str() {
-                        "allow" | "pins" => members(item, &format!("{inner}- "), indent + 4, out)?,
-                        _ => writeln!(out, "{inner}- {}", inline(item))?,
-                    }
-                }
-            }
-            _ => writeln!(out, " {}", inline(value))?,
-        }
+/// A spec or a part of one. Each entry takes a line, and so does each item of a pin's lists.
+pub fn lines(mapping: &Value) -> Vec<String> {
+    let mut all = Vec::new();
+    for (key, value) in mapping.as_object().into_iter().flatten() {
+        let items = value.as_array().into_iter().flatten();
+        let below: Vec<String> = match key.as_str() {
+            "match" | "podSelector" => lines(value),
+            "pins" => items.flat_map(|pin| dashed(lines(pin))).collect(),
+            "allow" | "matchExpressions" | "command" | "args" | "env" | "envFrom" | "mounts"
+            | "exec" => items.map(|item| format!("- {}", inline(item))).collect(),
+            _ => Vec::new(),
+        };
+        all.push(match below.is_empty() {
+            true => format!("{key}: {}", inline(value)),
+            false => format!("{key}:"),
+        });
+        all.extend(below.into_iter().map(|line| format!("  {line}")));
     }
-    Ok(())
+    all
 }
 
-fn inline(value: &Value) -> String {
+fn dashed(lines: Vec<String>) -> impl Iterator<Item = String> {
+    let leads = std::iter::once("- ").chain(std::iter::repeat("  "));
+    leads.zip(lines).map(|(lead, line)| format!("{lead}{line}"))
+}
+
+pub fn inline(value: &Value) -> String {
     let member = |(key, value): (&String, _)| format!("{}: {}", scalar(key), inline(value));
     match value {
         Value::String(text) => scalar(text).into_owned(),

@@ -14,7 +14,7 @@ pub struct Export {
     pub objects: [Value; 2],
     /// What plimsoll does and the policy will not.
     pub losses: Vec<String>,
-    pub notes: Vec<String>,
+    pub note: Option<String>,
 }
 
 impl Export {
@@ -49,29 +49,26 @@ impl Export {
         if config.manage == Manage::All || !config.defaults()[Mode::Enforce].is_privileged() {
             losses.push(UNLABELLED.into());
         }
-        let notes = (!dated.is_empty()).then(|| {
+        let is_judged = |it: &Readiness| it.is_reviewed() && it.namespace.managed;
+        for (namespace, group) in survey.workloads().filter(|(it, _)| is_judged(it)) {
+            let who = format!("{} in {}", group.owner, namespace.name());
+            if !group.found.admission.is_refused() {
+                let waits = group.found.waits().into_iter();
+                losses.extend(waits.map(|why| format!("{who} will be refused: {why}")));
+            }
+        }
+        let note = (!dated.is_empty()).then(|| {
             format!(
                 "a pod that needs a dated exemption cannot change an image in place: {NO_CLOCK}"
             )
         });
-
-        let is_judged = |it: &Readiness| !it.namespace.is_excluded && it.namespace.managed;
-        let refused = survey.workloads().filter(|(it, _)| is_judged(it)).flat_map(|(it, group)| {
-            let (owner, name) = (&group.owner, it.name());
-            group
-                .found
-                .waits
-                .iter()
-                .map(move |why| format!("{owner} in {name} will be refused: {why}"))
-        });
-        let notes = notes.into_iter().chain(refused).collect();
 
         let namespaces = snapshot.namespaces();
         let excluded = namespaces.iter().filter(|it| it.is_excluded);
         let mut excluded: Vec<_> = excluded.map(|it| it.name.clone()).collect();
         excluded.sort_unstable();
         let policy = StandAlone { table: &table, config, release: snapshot.release(), excluded };
-        Self { objects: policy.objects(), losses, notes }
+        Self { objects: policy.objects(), losses, note }
     }
 }
 

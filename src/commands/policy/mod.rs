@@ -36,7 +36,11 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let setting = args.source.policy.setting(&snapshot);
     ensure!(setting.level.is_none(), "the policy reads each namespace's label, so drop --level");
     ensure!(!workloads.reading.lacks_exemptions, "not allowed to list podsecurityexemptions");
-    let mut surveyor = Surveyor::new(setting);
+    ensure!(
+        workloads.reading.knows_release,
+        "give the cluster's version with --kube-version: the newest is not always the strictest"
+    );
+    let mut surveyor = Surveyor::new(setting, &workloads.reading);
     let reading = workloads.read(|subject| surveyor.add(subject)).await?;
     if !reading.errors.is_empty() {
         // A policy from part of the input could be piped to kubectl, and replace a whole one.
@@ -52,7 +56,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         snapshot.release()
     );
     output::data(|out| write(&notice, &export.objects, out))?;
-    export.notes.iter().for_each(output::note);
+    export.note.iter().for_each(output::note);
     export.losses.iter().for_each(output::warning);
     Ok(source::conclude(&survey.reading, !export.losses.is_empty()))
 }

@@ -1,5 +1,7 @@
 //! The cluster before a change, and after it.
 
+use std::collections::HashSet;
+
 use anyhow::ensure;
 
 use crate::commands::survey::Reading;
@@ -13,7 +15,7 @@ pub fn after(
     deleted: &[String],
     reading: &mut Reading,
 ) -> anyhow::Result<Snapshot> {
-    let names = before.exemption_names();
+    let names: HashSet<String> = before.exemption_names().into_iter().collect();
     for name in deleted {
         ensure!(names.contains(name), "there is no exemption {name:?} to delete");
     }

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::commands::setting::Setting;
-use crate::commands::survey::tally::{Merge, Tally, unite};
+use crate::commands::survey::contexts::enforced_today;
+use crate::commands::survey::merge::{Merge, unite};
+use crate::commands::survey::tally::Tally;
 use crate::commands::survey::{Identity, Subject};
 use crate::evaluation::evaluate;
 
@@ -102,12 +104,9 @@ impl<'a> Previewer<'a> {
 /// Unlike a scan, a preview holds a namespace to what it enforces, which may be nothing.
 fn refusals(subject: &Subject, setting: Setting) -> Vec<&'static str> {
     let is_described = setting.snapshot.namespace(subject.namespace).is_some();
-    let mut context = setting.context(subject.namespace);
-    if is_described && setting.level.is_none() {
-        context = setting.today(subject.namespace);
-        if context.namespace.is_excluded {
-            context.namespace = context.namespace.left_to_built_in().into();
-        }
-    }
+    let context = match is_described && setting.level.is_none() {
+        true => enforced_today(setting, subject.namespace),
+        false => setting.context(subject.namespace),
+    };
     evaluate(subject.as_created(), context).refusing_controls()
 }

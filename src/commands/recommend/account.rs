@@ -1,294 +1,277 @@
-//! The exemptions for one service account: a single one if all its workloads need the same, and
-//! otherwise one for each set of pod labels.
+//! The exemptions of one service account: those that are there, revised, and those that it lacks.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::HashSet;
+use std::sync::Arc;
 
-use serde_json::Value;
-
-use super::advice::{Advice, Brief, Names, Proposal};
-use super::revision::{revise, serves};
-use crate::checks::Risk;
-use crate::commands::survey::need::Need;
-use crate::commands::survey::pod_labels::PodLabels;
-use crate::commands::survey::rehearsal::Rehearsal;
-use crate::commands::survey::summary::Specimen;
-use crate::commands::survey::{Group, Subject, Summary};
-use crate::exemption::spec::{Match, Selector};
-use crate::exemption::{Exemption, Pinning, Spec};
-use crate::pod::{Scope, Unreadable, Workload};
+use super::cohort::{Cohort, selectors};
+use super::drafting::{Drafter, Obstacle, Onto, pins_for_users};
+use super::member::{Member, Variant, under};
+use super::notes::notes;
+use super::proposal::{Names, Proposal, Surplus, beyond};
+use super::pruning::{pruned, with_images};
+use super::request::Request;
+use crate::commands::output::phrases::some_of;
+use crate::commands::survey::Identity;
+use crate::commands::survey::merge::sorted;
+use crate::context::Context;
+use crate::exemption::spec::Match;
+use crate::exemption::{Exemption, Spec};
 
 pub struct Account<'a> {
     pub name: &'a str,
-    pub rehearsal: &'a Rehearsal<'a>,
-    pub brief: &'a Brief<'a>,
-    /// Its exemptions in the directory.
-    pub earlier: Vec<&'a Exemption>,
+    /// At the target level, as written.
+    pub context: &'a Context<'a>,
+    pub request: &'a Request,
+    pub members: &'a [Member<'a>],
+    /// All of its namespace was read, so what no member needs is not needed.
+    pub is_whole: bool,
 }
 
-/// A workload, as far as it runs under the account.
-struct Member<'a> {
-    group: &'a Group<Summary>,
-    specimens: Vec<&'a Specimen>,
-    labels: PodLabels,
-    needs: Vec<&'a Need>,
-    is_left_out: bool,
+/// What is written for one or more accounts of a namespace.
+#[derive(Default)]
+pub struct Outcome {
+    pub proposals: Vec<Proposal>,
+    /// Each with the reason.
+    pub left_out: Vec<(Identity, String)>,
+    pub warnings: Vec<String>,
 }
 
-/// The members that one exemption is for.
-struct Party<'m, 'a> {
-    members: Vec<&'m Member<'a>>,
-    labels: PodLabels,
-    earlier: Vec<&'m Exemption>,
+/// A proposal in the making, with the workloads that it may serve.
+struct Draft<'a> {
+    proposal: Proposal,
+    members: Vec<&'a Member<'a>>,
 }
 
-impl Account<'_> {
-    /// `specimens` come in order of workload.
-    pub fn advise<'a>(
-        &self,
-        specimens: &[(&'a Group<Summary>, &'a Specimen)],
-        names: &mut Names,
-        advice: &mut Advice<'a>,
-    ) -> Result<(), Unreadable> {
-        let mut members: Vec<_> =
-            specimens.chunk_by(|a, b| std::ptr::eq(a.0, b.0)).map(Member::new).collect();
-        for member in &mut members {
-            let risk = Risk::worst(self.ungranted(member).map(Need::risk));
-            member.is_left_out = risk.danger > self.brief.max_danger;
-            advice.left_out.extend(member.is_left_out.then_some((&member.group.owner, risk)));
-        }
-        // What a workload that is left out has been granted before, it keeps.
-        let (frozen, open): (Vec<&Exemption>, Vec<_>) =
-            self.earlier.iter().partition(|exemption| {
-                members.iter().any(|it| it.is_left_out && it.labels.are_matched_by(exemption))
-            });
-        advice.untouched.extend(frozen.iter().map(|it| it.name.clone()));
+/// An account's exemptions, while workloads are placed in them.
+struct Placing<'a, 'n> {
+    drafts: Vec<Draft<'a>>,
+    /// How many of the drafts, which come first, are from files.
+    stored: usize,
+    left_out: Vec<(&'a Identity, String)>,
+    names: &'n mut Names,
+}
 
-        let is_split = members.iter().any(|it| it.needs != members[0].needs || it.is_left_out)
-            || self.earlier.iter().any(|it| it.spec.scope.pod_selector.is_some());
-        let mut parties = Party::all(&members, is_split);
-        for exemption in open {
-            let matched = parties
-                .iter_mut()
-                .filter(|it| it.labels.are_matched_by(exemption) && it.needs().next().is_some());
-            if let Some(heir) = matched
-                .rev()
-                .max_by_key(|it| it.needs().filter(|need| grants(exemption, need)).count())
-            {
-                heir.earlier.push(exemption);
-            }
-        }
-        let neighbours = Neighbours::new(&parties);
-        for party in &parties {
-            let is_frozen =
-                |need| frozen.iter().any(|it| party.labels.are_matched_by(it) && grants(it, need));
-            if party.needs().next().is_none()
-                || (party.earlier.is_empty() && party.needs().all(is_frozen))
-            {
-                continue;
-            }
-            let selector = is_split.then(|| neighbours.selector_for(party)).flatten();
-            advice.proposals.extend(self.propose(party, selector, names)?);
-        }
-        Ok(())
-    }
-
-    fn ungranted<'n>(&self, member: &Member<'n>) -> impl Iterator<Item = &'n Need> {
-        let own: Vec<_> =
-            self.earlier.iter().filter(|it| member.labels.are_matched_by(it)).collect();
-        member.needs.iter().copied().filter(move |need| !own.iter().any(|it| grants(it, need)))
-    }
-
-    /// One proposal, unless its entries are too many for one exemption.
-    fn propose<'a>(
-        &self,
-        party: &Party<'_, 'a>,
-        pod_selector: Option<Selector>,
-        names: &mut Names,
-    ) -> Result<Vec<Proposal<'a>>, Unreadable> {
-        let (rehearsal, namespace) = (self.rehearsal, &*self.rehearsal.namespace.name);
-        let mut objects = Vec::new();
-        for member in party.served() {
-            for (kind, json) in member.specimens.iter().filter_map(|it| it.object.as_ref()) {
-                let object: Value = json
-                    .parse()
-                    .map_err(|it: serde_json::Error| Unreadable::at("", &it.to_string()))?;
-                objects.push((member, *kind, object));
-            }
-        }
-        let mut pods = Vec::new();
-        for (member, kind, object) in &objects {
-            if let Some(workload) = Workload::from_value(*kind, object)? {
-                let mut pod = Subject { namespace, object, workload }.as_created();
-                member.group.found.remedies.advised().iter().for_each(|it| it.apply(&mut pod));
-                pods.push(pod);
-            }
-        }
-        let needs = rehearsal.solve(self.name, &pods)?;
-        let workloads: Vec<_> =
-            party.served().filter(|it| !it.needs.is_empty()).map(|it| &it.group.owner).collect();
-        let lookalikes =
-            party.members.iter().filter(|it| it.is_left_out || it.needs.len() < needs.len());
-        let mut lookalikes: Vec<_> = lookalikes.map(|it| &it.group.owner).collect();
-        let mut nameless = nameless(rehearsal, &pods, &needs);
-        nameless.retain(|name| !party.served().all(|it| it.group.found.remedies.has_seen(name)));
-
-        let own_name =
-            workloads.first().filter(|_| pod_selector.is_some()).map_or("", |it| &it.name);
-        let mut proposals = Vec::new();
-        for (index, places) in revise(&party.earlier, &needs).into_iter().enumerate() {
-            let allow: Vec<_> = places.iter().flatten().cloned().collect();
-            if allow.is_empty() {
-                continue;
-            }
-            let (name, paperwork) = match party.earlier.get(index) {
-                Some(earlier) => (earlier.name.clone(), &earlier.spec),
-                None => (names.free(&[namespace, self.name, own_name]), &self.brief.paperwork),
-            };
-            let scope = Match { pod_selector: pod_selector.clone(), ..rehearsal.scope(self.name) };
-            proposals.push(Proposal {
-                exemption: Exemption::new(name, Spec { scope, allow, ..paperwork.clone() })?,
-                places,
-                workloads: workloads.clone(),
-                lookalikes: std::mem::take(&mut lookalikes),
-                nameless: std::mem::take(&mut nameless),
-                falls_short: false,
-                cautions: Vec::new(),
-            });
-        }
-        let falls_short = |proposals: &[Proposal]| {
-            if party.earlier.is_empty() || proposals.is_empty() {
-                return Ok::<_, Unreadable>(false);
-            }
-            let copy = |it: &Proposal| Exemption::new(String::new(), it.exemption.spec.clone());
-            let revised = proposals.iter().map(copy).collect::<Result<Vec<_>, _>>()?;
-            let all = rehearsal
-                .setting
-                .snapshot
-                .exemptions()
-                .extended(&rehearsal.namespace, revised)
-                .into();
-            Ok(pods.iter().any(|it| !rehearsal.unmet(it, &all).is_empty()))
+impl<'a> Account<'a> {
+    /// `earlier` are its exemptions in the directory.
+    pub fn advise(&self, earlier: &[Arc<Exemption>], names: &mut Names, outcome: &mut Outcome) {
+        let agreed = under(self.context, earlier.iter().cloned());
+        let draft = |exemption: &Arc<Exemption>| Draft {
+            proposal: Proposal::new(exemption.clone(), true),
+            members: self.members.iter().filter(|it| it.labels.are_matched_by(exemption)).collect(),
         };
-        if self.brief.wants_pins {
-            // People may have edited the pins that are there, which stay while they do their job.
-            let is_outdated = falls_short(&proposals)?;
-            for proposal in &mut proposals {
-                if is_outdated || proposal.exemption.spec.pins.is_none() {
-                    party.pin(proposal)?;
-                }
+        let drafts = earlier.iter().map(draft).collect();
+        let mut placing = Placing { drafts, stored: earlier.len(), left_out: Vec::new(), names };
+
+        let is_split = self.differ(&agreed)
+            || earlier.iter().any(|exemption| exemption.spec.scope.pod_selector.is_some());
+        let mut cohorts = Cohort::all(self.members, is_split);
+        for (index, exemption) in earlier.iter().enumerate() {
+            let claims = cohorts.iter_mut().filter_map(|it| Some((it.claim_on(exemption)?, it)));
+            if let Some((_, heir)) = claims.rev().max_by_key(|(claim, _)| *claim) {
+                heir.drafts.push(index);
             }
         }
-        if falls_short(&proposals)? {
-            proposals[0].falls_short = true;
-        }
-        Ok(proposals)
-    }
-}
-
-fn grants(exemption: &Exemption, need: &Need) -> bool {
-    exemption.entries().any(|entry| serves(entry, need))
-}
-
-impl<'a> Member<'a> {
-    fn new(specimens: &[(&'a Group<Summary>, &'a Specimen)]) -> Self {
-        let (group, first) = specimens[0];
-        let specimens: Vec<_> = specimens.iter().map(|it| it.1).collect();
-        let mut labels = first.labels.clone();
-        specimens.iter().for_each(|it| labels.merge(&it.labels));
-        // The group's are what its remedies leave.
-        let is_own = |need: &&Need| specimens.iter().any(|it| it.needs.binary_search(need).is_ok());
-        let needs = group.found.needs.iter().filter(is_own).collect();
-        Self { group, specimens, labels, needs, is_left_out: false }
-    }
-}
-
-impl<'m, 'a> Party<'m, 'a> {
-    /// In order of their first workloads.
-    fn all(members: &'m [Member<'a>], is_split: bool) -> Vec<Self> {
-        let (mut parties, mut places) = (Vec::<Self>::new(), BTreeMap::new());
-        for member in members {
-            let place =
-                *places.entry(is_split.then_some(&member.labels.common)).or_insert(parties.len());
-            if place == parties.len() {
-                parties.push(Self {
-                    members: Vec::new(),
-                    labels: member.labels.clone(),
-                    earlier: Vec::new(),
-                });
+        for (pod_selector, mut cohort) in selectors(&cohorts).into_iter().zip(cohorts) {
+            let mut served = cohort.members.clone();
+            served.retain(|member| self.is_served(member, &agreed));
+            placing.left_out.extend(served.iter().filter_map(|it| refused_today(it, &agreed)));
+            served.retain(|member| member.grantable().any(|it| !it.is_admitted(&agreed)));
+            if served.is_empty() {
+                continue;
             }
-            parties[place].members.push(member);
-            parties[place].labels.merge(&member.labels);
+            let scope = Match {
+                namespaces: Some(vec![self.context.namespace.name.clone()]),
+                service_accounts: Some(vec![self.name.to_owned()]),
+                pod_selector: pod_selector.filter(|_| is_split),
+                ..Match::default()
+            };
+            self.place(&served, &scope, &mut cohort, &mut placing);
+            let lookalikes = cohort.lookalikes(&served);
+            if let Some(last) = cohort.drafts.last().filter(|_| !lookalikes.is_empty()) {
+                outcome.warnings.push(format!(
+                    "{} grants {} more than it needs; give its pods a label or a service account of their own",
+                    placing.drafts[*last].proposal.exemption().name,
+                    some_of(&lookalikes)
+                ));
+            }
         }
-        parties
+
+        let left_out = HashSet::from_iter(placing.left_out.iter().map(|it| it.0.to_string()));
+        for draft in placing.drafts {
+            let proposal = self.finish(draft, &left_out, &mut outcome.warnings);
+            outcome.proposals.push(proposal);
+        }
+        outcome.left_out.extend(placing.left_out.into_iter().map(|(it, why)| (it.clone(), why)));
     }
 
-    fn pin(&self, proposal: &mut Proposal) -> Result<(), Unreadable> {
-        let mut pinning = Pinning::default();
-        self.served().flat_map(|it| &it.specimens).for_each(|it| pinning.absorb(&it.pinning));
-        let Exemption { name, spec, .. } = &proposal.exemption;
-        let spec = Spec { pins: Some(pinning.pins.into_iter().collect()), ..spec.clone() };
-        proposal.exemption = Exemption::new(name.clone(), spec)
-            .map_err(|error| Unreadable::at("", &format!("cannot pin {name}: {error}")))?;
-        proposal.cautions = pinning.cautions.into_iter().collect();
+    fn is_asked_for(&self, member: &Member) -> bool {
+        self.request.is_for(&self.context.namespace.name, &member.group.owner)
+    }
+
+    /// Whether it is to be admitted as written. One that has an exemption keeps it whole.
+    fn is_served(&self, member: &Member, agreed: &Context) -> bool {
+        self.is_asked_for(member)
+            && (self.request.as_written
+                || member.group.found.gets_exemption()
+                || member.variants.iter().any(|variant| variant.uses(agreed)))
+    }
+
+    /// Whether the members are to be granted different things, images apart.
+    fn differ(&self, agreed: &Context) -> bool {
+        let wants = self.members.iter().map(|member| {
+            let variants = member.grantable().filter(|_| self.is_served(member, agreed));
+            let needs = variants.flat_map(|variant| &variant.needs);
+            sorted(needs.map(|it| (it.control, &it.value, &it.holder.container, it.read_only)))
+        });
+        sorted(wants).len() > 1
+    }
+
+    /// Adds the workloads to their cohort's last exemption, or gives them one. If that cannot be
+    /// done for all, it is tried for each half, until those that stand in the way are found.
+    fn place(
+        &self,
+        batch: &[&'a Member<'a>],
+        scope: &Match,
+        cohort: &mut Cohort,
+        placing: &mut Placing<'a, '_>,
+    ) {
+        let last = cohort.drafts.last().copied();
+        let mut placed = self.place_in(last, batch, scope, cohort, placing);
+        let wants_another = match (&placed, last) {
+            (Err(Obstacle::Full), Some(_)) => true,
+            (Err(Obstacle::Unmatched), Some(last)) => last >= placing.stored,
+            _ => false,
+        };
+        if wants_another && batch.len() == 1 {
+            placed = self.place_in(None, batch, scope, cohort, placing);
+        }
+        match (placed, batch) {
+            (Ok(()), _) => {}
+            (Err(why), [member]) => placing.left_out.push((&member.group.owner, why.to_string())),
+            (Err(_), _) => {
+                let (first, second) = batch.split_at(batch.len() / 2);
+                self.place(first, scope, cohort, placing);
+                self.place(second, scope, cohort, placing);
+            }
+        }
+    }
+
+    fn place_in(
+        &self,
+        target: Option<usize>,
+        batch: &[&'a Member<'a>],
+        scope: &Match,
+        cohort: &mut Cohort,
+        placing: &mut Placing<'a, '_>,
+    ) -> Result<(), Obstacle> {
+        let stored = placing.drafts[..placing.stored].iter().enumerate();
+        let others = stored.filter(|(at, _)| Some(*at) != target);
+        let others = others.map(|(_, draft)| draft.proposal.exemption().clone());
+        let others = others.filter(|other| cohort.labels.are_matched_by(other)).collect();
+        let drafter = Drafter { context: self.context, request: self.request, others };
+        if let Some(draft) = target.map(|at| &mut placing.drafts[at]) {
+            let onto = Onto::Existing(draft.proposal.exemption(), &draft.members);
+            for spec in drafter.draft(batch, onto)? {
+                draft.proposal.revise(spec)?;
+            }
+            if !draft.proposal.is_stored {
+                draft.members.extend(batch);
+            }
+            return Ok(());
+        }
+        let workload = if scope.pod_selector.is_some() { &*batch[0].group.owner.name } else { "" };
+        for spec in drafter.draft(batch, Onto::New(scope))? {
+            let name = placing.names.free(&[&self.context.namespace.name, self.name, workload]);
+            let proposal = Proposal::new(Exemption::new(name, spec)?.into(), false);
+            cohort.drafts.push(placing.drafts.len());
+            placing.drafts.push(Draft { proposal, members: batch.to_vec() });
+        }
         Ok(())
     }
 
-    fn served(&self) -> impl Iterator<Item = &'m Member<'a>> {
-        self.members.iter().copied().filter(|it| !it.is_left_out)
-    }
-
-    fn needs(&self) -> impl Iterator<Item = &'a Need> {
-        self.served().flat_map(|it| it.needs.iter().copied())
-    }
-}
-
-/// The parties by label, so that each is held only against those that its selector could match.
-struct Neighbours<'p> {
-    all: Vec<&'p PodLabels>,
-    by_label: HashMap<(&'p str, &'p str), Vec<&'p PodLabels>>,
-}
-
-impl<'p> Neighbours<'p> {
-    fn new(parties: &'p [Party]) -> Self {
-        let all: Vec<_> = parties.iter().map(|it| &it.labels).collect();
-        let mut by_label = HashMap::<_, Vec<_>>::new();
-        for labels in &all {
-            for (key, value) in &labels.common {
-                by_label.entry((key.as_str(), value.as_str())).or_default().push(*labels);
+    /// Says who relies on the exemption and what it leaves open, and tidies one from a file.
+    fn finish(
+        &self,
+        draft: Draft,
+        left_out: &HashSet<String>,
+        warnings: &mut Vec<String>,
+    ) -> Proposal {
+        let Draft { mut proposal, members } = draft;
+        let alone = under(self.context, [proposal.exemption().clone()]);
+        let mut users = Vec::new();
+        for member in &members {
+            let before = users.len();
+            users.extend(member.variants.iter().filter(|variant| variant.uses(&alone)));
+            if users.len() > before && self.is_asked_for(member) {
+                let namespace = self.context.namespace.name.clone();
+                proposal.workloads.push((namespace, member.group.owner.to_string()));
             }
         }
-        Self { all, by_label }
+        // The version of a left-out workload that runs today may not be in sight.
+        let is_settled = |member: &&Member| !left_out.contains(&member.group.owner.to_string());
+        let is_asked_for = self.request.workloads.is_empty() || !proposal.workloads.is_empty();
+        if proposal.is_stored && self.is_whole && is_asked_for && members.iter().all(is_settled) {
+            let steps = proposal.steps.len();
+            if let Err(why) = self.tidy(&mut proposal, &members, &users, &alone) {
+                proposal.steps.truncate(steps);
+                warnings.push(format!("{} is not narrowed: {why}", proposal.exemption().name));
+            }
+        }
+        proposal.notes = notes(proposal.exemption(), &users);
+        proposal
     }
 
-    fn selector_for(&self, party: &Party) -> Option<Selector> {
-        let earlier = party.earlier.iter().find_map(|it| it.spec.scope.pod_selector.clone());
-        let start = earlier.unwrap_or_else(|| party.labels.plainest_selector());
-        let sharing = start
-            .match_labels
-            .iter()
-            .filter_map(|(key, value)| self.by_label.get(&(key.as_str(), value.as_str())));
-        let others = sharing.min_by_key(|it| it.len()).unwrap_or(&self.all).clone();
-        Some(party.labels.apart_from(&others, start)).filter(|it| !it.is_empty())
+    /// Finds what nothing needs. Only `--prune` takes that away, and only it or `--pin` ties what
+    /// is untied, since either refuses the versions that this run did not see.
+    fn tidy(
+        &self,
+        proposal: &mut Proposal,
+        members: &[&Member],
+        users: &[&Variant],
+        alone: &Context,
+    ) -> Result<(), Obstacle> {
+        let [trimmed, kept] = pruned(proposal.exemption(), users, alone);
+        if kept.allow.is_empty() {
+            proposal.surplus = Surplus::All;
+            return Ok(());
+        }
+        let mut surplus = Surplus::Parts(beyond(&proposal.exemption().spec, &kept));
+        if self.request.prune {
+            proposal.revise(trimmed)?;
+            proposal.revise(kept)?;
+            surplus = Surplus::Pruned;
+        }
+        let exemption = proposal.exemption();
+        if exemption.spec.pins.is_none() && !users.is_empty() {
+            let is_asked = self.request.prune || self.request.pin.is_some();
+            if is_asked && self.request.pins(exemption.danger()) {
+                let pins = Some(pins_for_users(exemption, members, self.context)?);
+                proposal.revise(Spec { pins, ..exemption.spec.clone() })?;
+            } else if self.request.prune {
+                proposal.revise(with_images(exemption, users))?;
+            }
+        }
+        let then = under(self.context, [proposal.exemption().clone()]);
+        let open = |user: &Variant, context| user.ruling(context).open.len();
+        if users.iter().any(|user| open(user, &then) > open(user, alone)) {
+            return Err(Obstacle::Unmatched);
+        }
+        proposal.surplus = surplus;
+        Ok(())
     }
 }
 
-/// The containers that would need less if they named a non-zero UID.
-fn nameless(rehearsal: &Rehearsal, pods: &[Workload], needs: &[Need]) -> Vec<String> {
-    let existing = rehearsal.setting.snapshot.exemptions();
-    let unmet = |workload: &Workload| {
-        let mut workload = workload.clone();
-        let pod = &mut workload.pod;
-        let nameless = pod.containers().filter(|(_, it)| pod.uid_of(it).is_none());
-        for at in nameless.map(|(at, _)| at).collect::<Vec<_>>() {
-            let security = pod.security_slot(Scope::Container(at));
-            security.get_or_insert_default().run_as_user = Some(1);
-        }
-        rehearsal.unmet(&workload, &existing)
-    };
-    let remaining: HashSet<Need> = pods.iter().flat_map(unmet).collect();
-    let cured = needs.iter().filter(|it| !remaining.contains(it));
-    let mut containers: Vec<_> = cured.map(|it| it.container.clone()).collect();
-    containers.sort_unstable();
-    containers.dedup();
-    containers
+/// To grant what a cluster has just refused would undo the refusal, with nobody deciding so.
+fn refused_today<'m>(member: &'m Member, agreed: &Context) -> Option<(&'m Identity, String)> {
+    let open = member.variants.iter().filter(|variant| !variant.is_admitted(agreed));
+    let refused = open.flat_map(|variant| &variant.refused).map(|need| match &need.value {
+        Some(value) => format!("{} {value}", need.control),
+        None => need.control.to_owned(),
+    });
+    let refused = Some(sorted(refused)).filter(|refused| !refused.is_empty())?;
+    let why = format!(
+        "its namespace refuses it {} today, and no pod of it runs so; name it with --workload to grant that",
+        some_of(&refused)
+    );
+    Some((&member.group.owner, why))
 }

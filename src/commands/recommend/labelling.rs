@@ -2,76 +2,84 @@
 
 use std::collections::HashSet;
 
-use super::advice::Advice;
+use super::plan::Outlook;
 use crate::commands::setting::Setting;
 use crate::commands::survey::Reading;
 use crate::pod::is_dns_label;
-use crate::standard::{Family, Level, Namespace, Standard};
+use crate::standard::{Family, Level, Namespace, Standard, Version};
+
+const VERSION: &str = "enforce-version";
 
 pub enum Labelling {
-    /// Each label as `KEY=VALUE`.
-    Set(Vec<String>),
+    Set {
+        level: Level,
+        floor: Level,
+        /// Absent if it is not known.
+        version: Option<Version>,
+    },
     /// It has the labels already, or stricter ones.
     Keep,
     /// New labels could do harm, for this reason.
     Wait(&'static str),
 }
 
-pub fn labelling(advice: &Advice, reading: &Reading, setting: Setting) -> Labelling {
+impl Labelling {
+    /// Each key with its value.
+    pub fn labels(&self) -> Vec<(String, String)> {
+        let Self::Set { level, floor, version } = self else { return Vec::new() };
+        let mut labels = Vec::new();
+        for (family, level) in [(Family::Plimsoll, level), (Family::Upstream, floor)] {
+            let prefix = family.prefix();
+            labels.push((format!("{prefix}enforce"), level.to_string()));
+            labels.extend(version.map(|it| (format!("{prefix}{VERSION}"), it.to_string())));
+        }
+        labels
+    }
+}
+
+/// `setting` has the proposals applied. `is_unwritten` is whether one of the namespace's cannot be.
+pub fn labelling(
+    outlook: &Outlook,
+    is_unwritten: bool,
+    reading: &Reading,
+    setting: Setting,
+) -> Labelling {
     if reading.has_blind_spot {
         return Labelling::Wait("an input could not be read");
     }
-    let readiness = advice.readiness;
-    let (namespace, target) = (&*readiness.namespace, readiness.target);
-    let (Some(floor), Some(today)) = (readiness.floor, readiness.enforce) else {
+    let readiness = outlook.readiness;
+    let namespace = &*readiness.namespace;
+    let target = readiness.target;
+    let Some(today) = readiness.enforce.filter(|_| readiness.floor.is_some()) else {
         return Labelling::Wait("not all of it could be read");
     };
-    let release = setting.snapshot.release();
     if target.is_privileged() || target.level < today.level {
         return Labelling::Keep;
     }
+    let is_known = reading.knows_release || target.version != Version::Latest;
+    let version = is_known.then(|| Version::Minor(target.version.on(setting.snapshot.release())));
+    let mut versions = Family::BOTH.iter().filter_map(|it| it.label(&namespace.labels, VERSION));
+    let admissions = || outlook.then.iter().map(|summary| &summary.admission);
     let obstacles = [
         (!is_dns_label(&namespace.name), "no namespace can have that name"),
         // Lowering the floor there would leave nothing in its place.
         (namespace.is_excluded, "it is excluded from the webhook"),
         (namespace.is_exempt, "it is statically exempt"),
+        (admissions().any(|it| !it.errors.is_empty()), "a workload must be fixed first"),
+        (!outlook.left_out.is_empty(), "a workload was left out"),
+        (admissions().any(|it| it.violation.is_some()), "a workload would still be refused"),
+        (is_unwritten, "one of its exemptions could not be written, or would not work"),
         (
-            readiness.workloads.iter().any(|it| it.found.must_change()),
-            "a workload must be fixed first",
+            !is_known && versions.any(|version| version != "latest"),
+            "its labels fix a policy version, so give one in --level, or give --kube-version",
         ),
-        (!advice.left_out.is_empty(), "a workload was left out"),
-        (advice.proposals.iter().any(|it| it.falls_short), "an exemption falls short"),
     ];
     if let Some((_, why)) = obstacles.into_iter().find(|(holds, _)| *holds) {
         return Labelling::Wait(why);
     }
-    // The workloads show how much room their exemptions need. One that is not in full use may be
-    // for a pod that is yet to come, so the floor must leave room for all that it allows.
-    let workloads = || readiness.workloads.iter().map(|it| &it.found);
-    let in_use: HashSet<(&str, &str)> = workloads()
-        .flat_map(|it| {
-            it.exemptions
-                .iter()
-                .flat_map(|name| it.excused.iter().map(|control| (&**name, *control)))
-        })
-        .collect();
-    let existing = setting.snapshot.exemptions();
-    let mut awaited = existing.in_namespace(namespace);
-    awaited.retain(|it| {
-        !it.is_expired(setting.now)
-            && it.entries().any(|entry| !in_use.contains(&(&*it.name, entry.control.name)))
-    });
-    let upstream = namespace.floor.unwrap_or_default();
-    let keeps_upstream = workloads().all(|it| !it.outgrows_floor);
-    let fits = |&level: &Level| {
-        let floored =
-            Namespace { floor: Some(Standard { level, ..upstream }), ..namespace.clone() };
-        (level <= floor.min(target.level) || (level == upstream.level && keeps_upstream))
-            && awaited.iter().all(|it| it.shadow_in(&floored, release).is_none())
-    };
-    let floor = Level::BUILT_IN.into_iter().rfind(fits).unwrap_or_default();
 
-    if namespace.floor.is_some_and(|it| floor < it.level) {
+    let floor = floor(outlook, setting);
+    if namespace.floor.is_some_and(|upstream| floor < upstream.level) {
         if reading.lacks_installation {
             return Labelling::Wait(
                 "it may be excluded from the webhook, and would then be left open",
@@ -80,21 +88,32 @@ pub fn labelling(advice: &Advice, reading: &Reading, setting: Setting) -> Labell
             return Labelling::Wait("the chart excludes it from the webhook by default");
         }
     }
+    let labelling = Labelling::Set { level: target.level, floor, version };
+    let is_set = |(key, value): &(String, String)| namespace.labels.get(key) == Some(value);
+    if labelling.labels().iter().all(is_set) { Labelling::Keep } else { labelling }
+}
 
-    let mut labels = vec![
-        (Family::Plimsoll, "enforce", target.level.to_string()),
-        (Family::Upstream, "enforce", floor.to_string()),
-    ];
-    if target.version != today.version {
-        labels.insert(1, (Family::Plimsoll, "enforce-version", target.version.to_string()));
-    }
-    let is_set = |(family, key, value): &(Family, &str, String)| {
-        family.label(&namespace.labels, key) == Some(value)
+/// The strictest upstream level that leaves room for the workloads and their exemptions.
+fn floor(Outlook { readiness, then, .. }: &Outlook, setting: Setting) -> Level {
+    let namespace = &*readiness.namespace;
+    // The workloads show how much room their exemptions need. One that is not in full use may be
+    // for a pod that is yet to come, so the floor must leave room for all that it allows.
+    let excuses = then.iter().flat_map(|summary| &summary.excuses);
+    let in_use: HashSet<_> = excuses.map(|(name, control)| (&**name, *control)).collect();
+    let exemptions = setting.snapshot.exemptions();
+    let mut awaited = exemptions.in_namespace(namespace);
+    awaited.retain(|exemption| {
+        let mut controls = exemption.entries().map(|entry| entry.control.name);
+        !exemption.is_expired(setting.now)
+            && controls.any(|control| !in_use.contains(&(&*exemption.name, control)))
+    });
+    let passed = readiness.floor.unwrap_or_default().min(readiness.target.level);
+    let kept = namespace.floor.filter(|_| then.iter().all(|summary| !summary.floor.is_outgrown));
+    let fits = |&level: &Level| {
+        let floor = Some(Standard { level, ..readiness.target });
+        let floored = Namespace { floor, ..namespace.clone() };
+        (level <= passed || kept.is_some_and(|upstream| upstream.level == level))
+            && awaited.iter().all(|it| it.shadow_in(&floored, setting.snapshot.release()).is_none())
     };
-    if labels.iter().all(is_set) {
-        return Labelling::Keep;
-    }
-    let written =
-        |(family, key, value): (Family, _, _)| format!("{}{key}={value}", family.prefix());
-    Labelling::Set(labels.into_iter().map(written).collect())
+    Level::BUILT_IN.into_iter().rfind(fits).unwrap_or_default()
 }

@@ -4,8 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use super::wording::{
-    Needed, SHADOWED, UNKNOWN, blockers, blocking, needed_worst_first, upcoming, violating,
-    worst_first,
+    Needed, SHADOWED, UNKNOWN, blockers, needed_worst_first, upcoming, violating, worst_first,
 };
 use crate::checks::Danger;
 use crate::commands::output::phrases::{counted, granted};
@@ -58,7 +57,11 @@ fn text(value: impl Display) -> String {
 fn readiness(survey: &Survey, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, r#"<section class="card"><h2>Readiness</h2>"#)?;
     chart("namespace", &survey.namespaces.iter().map(|it| it.status).collect::<Vec<_>>(), out)?;
-    chart("workload", &survey.workloads().map(|(_, it)| it.found.status).collect::<Vec<_>>(), out)?;
+    chart(
+        "workload",
+        &survey.workloads().map(|(_, it)| it.found.status()).collect::<Vec<_>>(),
+        out,
+    )?;
     writeln!(out, "</section>")
 }
 
@@ -115,7 +118,7 @@ fn table(survey: &Survey, out: &mut dyn Write) -> io::Result<()> {
         r#"<section class="card"><h2>Workloads by namespace, the most dangerous first</h2>
 <p class="muted"><b>Ready</b>: admitted as it is, by existing exemptions too. <b>Ready with patches</b>: admitted once
 plimsoll has filled in safe defaults. <b>Today</b> is the level that a namespace enforces, and <b>target</b> the one that it was scanned for.
-Its <b>floor</b> is the strictest level that its pods pass with no patch and no exemption. Keep that on the label
+Its <b>floor</b> is the strictest of Kubernetes' own levels that its pods pass with no patch and no exemption. Keep that on the label
 <code>pod-security.kubernetes.io/enforce</code>, where Kubernetes itself enforces it, even if plimsoll is removed.</p>
 <div class="filter" hidden>
 <input id="words" type="search" aria-label="Filter" placeholder="Filter by namespace, workload, control or value">
@@ -161,12 +164,12 @@ fn row(
     write!(
         out,
         r#"<tr data-status="{}" data-blockers="{}" data-danger="{}"><td><span class="muted">{}</span> {}</td><td>{pods}</td><td>{}</td><td><dl>"#,
-        found.status.name(),
-        Vec::from_iter(blocking(found)).join(" "),
+        found.status().name(),
+        found.blocking().join(" "),
         found.danger().map_or("", Danger::name),
         text(&owner.kind),
         text(&owner.name),
-        badge(found.status),
+        badge(found.status()),
     )?;
     let mut detail = |term: &str, lines: Vec<String>| match lines.is_empty() {
         true => Ok(()),
@@ -188,18 +191,22 @@ fn row(
     let remarks =
         |all: &[Remark]| all.iter().map(|it| led_by(it.control, &it.to_string())).collect();
     detail("needs", needs(&needed_worst_first(found)))?;
-    detail("unknown", Vec::from_iter((found.status == Status::Unknown).then(|| UNKNOWN.into())))?;
-    detail("change", found.remedies.advised().into_iter().map(text).collect())?;
+    detail("unknown", Vec::from_iter((found.status() == Status::Unknown).then(|| UNKNOWN.into())))?;
+    detail("change", found.remedies.advised().iter().map(text).collect())?;
     detail("violating", violators.iter().map(|it| text(violating(it))).collect())?;
-    detail("must fix", remarks(&found.errors))?;
-    detail("floor", Vec::from_iter(found.shadowed.then(|| SHADOWED.into())))?;
-    detail("patches", listed(found.patches.join(", ")))?;
-    detail("excused by", listed(found.exemptions.join(", ")))?;
-    detail("exempt", Vec::from_iter(found.exempt.map(|by| format!("by its {by}"))))?;
+    detail("must fix", remarks(&found.admission.errors))?;
+    detail("floor", Vec::from_iter(found.admission.is_shadowed().then(|| SHADOWED.into())))?;
+    detail("patches", listed(found.patches().join(", ")))?;
+    detail("excused by", listed(found.exemptions().join(", ")))?;
+    detail(
+        "in an outage",
+        found.waits().iter().map(|why| text(format!("waits: {why}"))).collect(),
+    )?;
+    detail("exempt", Vec::from_iter(found.admission.exempt.map(|by| format!("by its {by}"))))?;
     for (version, entries) in upcoming(found) {
         detail(&format!("from {version}"), needs(&entries))?;
     }
-    detail("warnings", remarks(&found.warnings))?;
+    detail("warnings", remarks(&found.admission.warnings))?;
     writeln!(out, "</dl></td></tr>")
 }
 

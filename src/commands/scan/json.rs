@@ -1,6 +1,5 @@
 //! The JSON format.
 
-use std::borrow::Cow;
 use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
@@ -50,8 +49,8 @@ struct Workload<'a> {
     danger: Option<Danger>,
     needs: Vec<Needed>,
     advice: Vec<String>,
-    patches: &'a [Cow<'static, str>],
-    exemptions: &'a [String],
+    patches: Vec<&'a str>,
+    exemptions: Vec<&'a str>,
     shadowed: bool,
     statically_exempt: Option<&'static str>,
     newer_versions: Vec<Value>,
@@ -93,19 +92,19 @@ fn one_by_one<S: Serializer>(groups: &[Group<Summary>], out: S) -> Result<S::Ok,
         owner,
         pods: *pods,
         violating_pods: violators.as_ref().map_or(0, |it| it.count),
-        status: found.status,
-        floor: found.floor.name(),
-        violation: found.violation.as_deref(),
+        status: found.status(),
+        floor: found.floor.level.name(),
+        violation: found.admission.violation.as_deref(),
         danger: found.danger(),
-        needs: needed(&found.needs),
+        needs: needed(found.needs()),
         advice: found.remedies.advised().iter().map(ToString::to_string).collect(),
-        patches: &found.patches,
-        exemptions: &found.exemptions,
-        shadowed: found.shadowed,
-        statically_exempt: found.exempt,
+        patches: found.patches(),
+        exemptions: found.exemptions(),
+        shadowed: found.admission.is_shadowed(),
+        statically_exempt: found.admission.exempt,
         newer_versions: upcoming(found).map(newer).collect(),
-        waits_in_outage: found.waits.iter().map(ToString::to_string).collect(),
-        errors: &found.errors,
-        warnings: &found.warnings,
+        waits_in_outage: found.waits(),
+        errors: &found.admission.errors,
+        warnings: &found.admission.warnings,
     }))
 }

@@ -8,8 +8,9 @@ mod wording;
 
 use super::exit::Exit;
 use super::output;
+use super::output::phrases::some_of;
 use super::survey::Status;
-use super::survey::readiness::Surveyor;
+use super::survey::readiness::{Readiness, Surveyor};
 use super::survey::source::{self, SurveyArgs};
 use crate::cluster::published::{Changes, Published};
 
@@ -45,12 +46,20 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         Some(inventory) => Some(Published::find(inventory.clone(), &args.source.namespace).await?),
         None => None,
     };
-    let mut surveyor = Surveyor::new(setting);
+    let mut surveyor = Surveyor::new(setting, &workloads.reading);
     let reading = workloads.read(|subject| surveyor.add(subject)).await?;
-    let survey = surveyor.finish(reading);
+    let mut survey = surveyor.finish(reading);
+    let unknown = survey.namespaces.iter().filter(|namespace| {
+        let mut statuses = namespace.workloads.iter().map(|group| group.found.status());
+        !namespace.unread.is_empty() || statuses.any(|status| status == Status::Unknown)
+    });
+    let unknown = Vec::from_iter(unknown.map(Readiness::name));
+    if args.source.repository.strict && !unknown.is_empty() && survey.reading.errors.is_empty() {
+        let error = format!("a status is unknown in {}, and --strict is given", some_of(&unknown));
+        survey.reading.errors.push(error);
+    }
     if let Some(published) = published {
-        let was_scanned =
-            |name: &str| survey.namespaces.binary_search_by(|it| it.name().cmp(name)).is_ok();
+        let was_scanned = |name: &str| survey.has_namespace(name);
         let Changes { written, unchanged, deleted } =
             published.replace(openreports::reports(&survey), was_scanned).await?;
         output::data(|out| {

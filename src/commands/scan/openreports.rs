@@ -60,6 +60,7 @@ fn results(
     namespace: &Readiness,
     Group { owner, found, violators, .. }: &Group<Summary>,
 ) -> Vec<Value> {
+    let admission = &found.admission;
     let mut results = Vec::new();
     let mut add = |rule: &str, outcome, message| {
         let mut result = result(namespace, rule, outcome, message);
@@ -69,23 +70,27 @@ fn results(
         }]);
         results.push(result);
     };
-    let needs = needed(&found.needs);
+    let needs = needed(found.needs());
     for Needed { entry, .. } in &needs {
-        match found.status {
+        match found.status() {
             Status::Unknown => {
                 add(&entry.control, "error", format!("{UNKNOWN}: {}", granted(entry)))
             }
-            _ => add(&entry.control, "fail", format!("needs an exemption: {}", granted(entry))),
+            Status::NeedsExemptions => {
+                add(&entry.control, "fail", format!("needs an exemption: {}", granted(entry)))
+            }
+            _ => add(&entry.control, "warn", format!("needs a patch: {}", granted(entry))),
         }
     }
     for remedy in found.remedies.advised() {
-        let outcome = if found.status == Status::Unknown { "warn" } else { "fail" };
+        let is_due = found.status() == Status::NeedsExemptions && found.is_cured_by_remedies();
+        let outcome = if is_due { "fail" } else { "warn" };
         add("runAsNonRoot", outcome, remedy.to_string());
     }
     if let Some(violators) = violators {
         add("running", "fail", format!("running in violation: {}", violating(violators)));
     }
-    for (remarks, outcome) in [(&found.errors, "fail"), (&found.warnings, "warn")] {
+    for (remarks, outcome) in [(&admission.errors, "fail"), (&admission.warnings, "warn")] {
         remarks.iter().for_each(|it| add(it.control, outcome, it.message.clone()));
     }
     for (version, entries) in upcoming(found) {
@@ -93,20 +98,20 @@ fn results(
             add(&entry.control, "warn", format!("refused from {version}: {}", granted(&entry)));
         }
     }
-    if found.shadowed {
+    if admission.is_shadowed() {
         add("floor", "fail", SHADOWED.into());
     }
-    if !found.exemptions.is_empty() {
-        add("exemptions", "skip", format!("excused by {}", found.exemptions.join(", ")));
+    if !found.excuses.is_empty() {
+        add("exemptions", "skip", format!("excused by {}", found.exemptions().join(", ")));
     }
-    match (found.exempt, found.status) {
+    match (admission.exempt, found.status()) {
         (Some(by), _) => add("exemptions", "skip", format!("the configuration exempts its {by}")),
         (_, Status::Ready) => add("admission", "pass", "admitted as it is".into()),
         (_, Status::ReadyWithPatches) => {
             add(
                 "admission",
                 "pass",
-                format!("admitted with patches: {}", found.patches.join(", ")),
+                format!("admitted with patches: {}", found.patches().join(", ")),
             );
         }
         _ => {}

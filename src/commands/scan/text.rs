@@ -7,11 +7,10 @@ use super::wording::{
 };
 use crate::checks::Danger;
 use crate::commands::output::phrases::{counted, endangering, granted};
-use crate::commands::output::terminal::{BAD, BOLD, DOUBTFUL, GOOD, printable};
+use crate::commands::output::terminal::{BAD, BOLD, DOUBTFUL, GOOD, leading, printable};
 use crate::commands::output::{columns, command_name};
 use crate::commands::survey::readiness::{Readiness, Survey};
 use crate::commands::survey::{Group, Status, Summary};
-use crate::standard::Mode;
 
 const MOST_BLOCKERS: usize = 5;
 
@@ -21,7 +20,11 @@ pub fn write(survey: &Survey, out: &mut dyn Write) -> io::Result<()> {
     }
     violators(survey, out)?;
     newer_versions(survey, out)?;
-    waiting(survey, out)?;
+    let patched =
+        format!("{BOLD}plimsoll patches{BOLD:#} the pods of these, once it is in charge:");
+    section(survey, &patched, |found| found.patches().join(", "), out)?;
+    let waiting = format!("{BOLD}In an outage{BOLD:#} of plimsoll, the pods of these would wait:");
+    section(survey, &waiting, |found| found.waits().join("; "), out)?;
     if !survey.namespaces.is_empty() {
         let header = ["NAMESPACE", "TODAY", "TARGET", "FLOOR", "WORKLOADS", "PODS", "STATUS"];
         columns::write(header, survey.namespaces.iter().map(row), out)?;
@@ -35,15 +38,16 @@ fn needs(
     mut groups: Vec<&Group<Summary>>,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    groups.retain(|it| it.found.is_refused());
+    groups.retain(|it| it.found.admission.is_refused());
     if groups.is_empty() {
         return Ok(());
     }
-    let (name, target) = (printable(namespace.name()), namespace.target.brief());
+    let name = leading(namespace.name());
+    let target = namespace.target.brief();
     let verb = if namespace.status == Status::Unknown { "may need" } else { "needs" };
     writeln!(out, "{BOLD}{name}{BOLD:#} {verb}, for {target}:")?;
     for group in groups {
-        match group.found.status {
+        match group.found.status() {
             Status::Unknown => writeln!(out, "  {}: {UNKNOWN}", title(group))?,
             _ => writeln!(out, "  {}", title(group))?,
         }
@@ -58,10 +62,10 @@ fn needs(
         for remedy in group.found.remedies.advised() {
             writeln!(out, "    a change: {}", printable(&remedy.to_string()))?;
         }
-        for error in &group.found.errors {
+        for error in &group.found.admission.errors {
             writeln!(out, "    {BAD}cannot be exempted{BAD:#}: {}", printable(&error.to_string()))?;
         }
-        if group.found.shadowed {
+        if group.found.admission.is_shadowed() {
             writeln!(out, "    a lower floor: {SHADOWED}")?;
         }
     }
@@ -85,7 +89,7 @@ fn violators(survey: &Survey, out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn title(group: &Group<Summary>) -> String {
-    let owner = printable(&group.owner.to_string()).into_owned();
+    let owner = leading(&group.owner.to_string()).into_owned();
     match group.pods {
         pods if pods == 0 || group.owner.kind == "Pod" => owner,
         pods => format!("{owner} ({})", counted(pods, "pod")),
@@ -109,29 +113,23 @@ fn newer_versions(survey: &Survey, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out)
 }
 
-fn waiting(survey: &Survey, out: &mut dyn Write) -> io::Result<()> {
-    let has_opted_in = |it: &Readiness| {
-        !it.namespace.is_excluded && !it.namespace.applied[Mode::Enforce].is_privileged()
-    };
-    let all =
-        survey.workloads().filter(|(it, group)| has_opted_in(it) && !group.found.waits.is_empty());
-    let mut all = all.peekable();
-    if all.peek().is_none() {
+/// A line for each workload of which there is something to say.
+fn section(
+    survey: &Survey,
+    heading: &str,
+    words: impl Fn(&Summary) -> String,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let reviewed = survey.workloads().filter(|(namespace, _)| namespace.is_reviewed());
+    let lines = reviewed.map(|(namespace, group)| (namespace, group, words(&group.found)));
+    let mut lines = lines.filter(|(.., words)| !words.is_empty()).peekable();
+    if lines.peek().is_none() {
         return Ok(());
     }
-    writeln!(
-        out,
-        "{BOLD}In an outage{BOLD:#} of plimsoll these would wait, even with standby on:"
-    )?;
-    for (namespace, group) in all {
-        let why = group.found.waits.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ");
-        writeln!(
-            out,
-            "  {} in {}: {}",
-            title(group),
-            printable(namespace.name()),
-            printable(&why)
-        )?;
+    writeln!(out, "{heading}")?;
+    for (namespace, group, words) in lines {
+        let name = printable(namespace.name());
+        writeln!(out, "  {} in {name}: {}", title(group), printable(&words))?;
     }
     writeln!(out)
 }
@@ -144,7 +142,7 @@ fn row(namespace: &Readiness) -> [String; 7] {
     };
     let asides = namespace.asides().map(|aside| format!(" ({aside})")).collect::<String>();
     [
-        printable(namespace.name()).into_owned(),
+        leading(namespace.name()).into_owned(),
         namespace.enforce.map_or("?".into(), |it| it.brief()),
         namespace.target.brief(),
         namespace.floor.map_or("?", |it| it.name()).into(),
@@ -175,7 +173,8 @@ fn summary(survey: &Survey, out: &mut dyn Write) -> io::Result<()> {
     if survey.finished > 0 {
         writeln!(out, "Finished pods and Jobs, not counted: {}.", survey.finished)?;
     }
-    let warned = survey.workloads().filter(|(_, it)| !it.found.warnings.is_empty()).count();
+    let warned =
+        survey.workloads().filter(|(_, it)| !it.found.admission.warnings.is_empty()).count();
     if warned > 0 {
         let workloads = counted(warned, "workload");
         writeln!(out, "{workloads} would be warned about; --format html or json says why.")?;
@@ -189,13 +188,14 @@ fn summary(survey: &Survey, out: &mut dyn Write) -> io::Result<()> {
     let refused = survey
         .workloads()
         .map(|(_, it)| &it.found)
-        .filter(|it| it.status == Status::NeedsExemptions);
+        .filter(|found| found.status() == Status::NeedsExemptions);
     let refused = Vec::from_iter(refused);
     let grave = refused.iter().filter(|it| it.danger() == Some(Danger::Node)).count();
     if grave > 0 {
         writeln!(out, "If exempted, {} could take over a node.", counted(grave, "workload"))?;
     }
-    if refused.iter().any(|it| it.shadowed || !it.needs.is_empty()) {
+    let has_needs = survey.workloads().any(|(_, group)| !group.found.needs().is_empty());
+    if has_needs || refused.iter().any(|it| it.admission.is_shadowed()) {
         let program = command_name::as_typed();
         writeln!(out, "`{program} recommend` writes the exemptions and the label commands.")?;
     }

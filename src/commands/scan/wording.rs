@@ -1,14 +1,15 @@
-//! The formats of `plimsoll scan`. Each writes as it goes, so none holds a copy of the survey.
+//! What the formats of `plimsoll scan` share.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
 use crate::checks::{Control, Danger, Risk};
 use crate::commands::output::phrases::first_of;
+use crate::commands::survey::need::{containers, entries};
 use crate::commands::survey::readiness::{Readiness, Survey};
-use crate::commands::survey::{Group, Need, Status, Summary, Violators, entries};
+use crate::commands::survey::{Group, Need, Status, Summary, Violators};
 use crate::exemption::Entry;
 use crate::exemption::spec::Allow;
 
@@ -32,11 +33,12 @@ pub fn needed<'a>(needs: impl IntoIterator<Item = &'a Need>) -> Vec<Needed> {
         let risk = Risk::worst(control.map(|control| Entry { control, allow: &entry }.risk()));
         Needed { entry, danger: risk.danger, risk }
     };
-    entries(needs).into_iter().map(rated).collect()
+    let entries = entries(needs, |of| Allow { containers: containers(of), ..Allow::default() });
+    entries.into_iter().map(rated).collect()
 }
 
 pub fn needed_worst_first(found: &Summary) -> Vec<Needed> {
-    let mut all = needed(&found.needs);
+    let mut all = needed(found.needs());
     all.sort_by_key(|it| Reverse(it.danger));
     all
 }
@@ -59,17 +61,11 @@ pub fn violating(Violators { count, names, controls }: &Violators) -> String {
     format!("{}: {}", first_of(*count, names), controls.join(", "))
 }
 
-/// The controls that keep a workload out.
-pub fn blocking(found: &Summary) -> BTreeSet<&'static str> {
-    let needs = found.needs.iter().chain(found.remedies.cured()).map(|it| it.control);
-    needs.chain(found.errors.iter().map(|it| it.control)).collect()
-}
-
 /// Each control with the number of workloads that it keeps out, the commonest first.
 pub fn blockers(survey: &Survey) -> Vec<(&'static str, usize)> {
     let mut counts = BTreeMap::new();
-    let refused = survey.workloads().filter(|(_, it)| it.found.status == Status::NeedsExemptions);
-    for control in refused.flat_map(|(_, it)| blocking(&it.found)) {
+    let refused = survey.workloads().filter(|(_, it)| it.found.status() == Status::NeedsExemptions);
+    for control in refused.flat_map(|(_, group)| group.found.blocking()) {
         *counts.entry(control).or_default() += 1;
     }
     let mut counts: Vec<_> = counts.into_iter().collect();

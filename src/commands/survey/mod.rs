@@ -1,22 +1,21 @@
 //! All the workloads of a cluster or a set of manifests, judged together.
 //!
 //! ```text
-//! object -> Subject -> Summary or Grants -> Tally by top owner -> Readiness -> Advice
-//!                                                              -> Ledger
-//!                                                              -> Preview
+//! object -> Subject -> what a command keeps of it -> Tally, by top owner
 //! ```
 //!
-//! Each object is judged as it streams by, and only a summary of each workload is kept.
+//! Each object is judged as it streams by. `scan`, `recommend` and `policy` keep a [`Summary`] of it.
 
+pub mod admission;
+pub mod contexts;
 mod from_cluster;
 mod from_files;
+pub mod merge;
 pub mod need;
 mod outage;
-pub mod pod_labels;
 pub mod readiness;
 mod reading;
 pub mod records;
-pub mod rehearsal;
 mod remedy;
 pub mod source;
 pub mod subject;
@@ -24,9 +23,10 @@ pub mod summary;
 pub mod tally;
 mod violators;
 
-pub use need::{Need, entries};
+pub use admission::Remark;
+pub use need::Need;
 pub use reading::Reading;
 pub use subject::{Identity, Subject};
-pub use summary::{Remark, Status, Summary};
+pub use summary::{Status, Summary};
 pub use tally::Group;
 pub use violators::Violators;

@@ -1,14 +1,14 @@
 //! Why the standby policy would refuse a workload that plimsoll admits.
 
+use std::cell::OnceCell;
 use std::fmt;
 use std::sync::Arc;
 
-use super::rehearsal::Rehearsal;
 use crate::cel::{Overload, overload};
-use crate::context::Stage;
-use crate::evaluation::Evaluation;
-use crate::exemption::{Exemption, Exemptions};
-use crate::pod::Workload;
+use crate::context::Context;
+use crate::evaluation::Verdict;
+use crate::exemption::Exemptions;
+use crate::snapshot::{Kind, Snapshot};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Wait {
@@ -18,48 +18,39 @@ pub enum Wait {
     Exemption(String),
 }
 
-impl Wait {
-    /// `unpatched` is the workload's evaluation with all exemptions and no patches.
-    pub(super) fn of(
-        workload: &Workload,
-        unpatched: &Evaluation,
-        rehearsal: &Rehearsal,
-    ) -> Vec<Self> {
-        let is_refused = |evaluation: &Evaluation| {
-            evaluation.verdicts().any(|it| !it.enforce.open.is_empty() || !it.built_in().is_empty())
-        };
-        if is_refused(unpatched) {
-            return vec![Self::Patches];
-        }
-        if let Some(why) = unpatched.verdicts().find_map(|verdict| overload(&verdict)) {
-            return vec![Self::Overload(why)];
-        }
-        let snapshot = rehearsal.setting.snapshot;
+/// The exemptions that the standby policy has, worked out when first asked for.
+#[derive(Default)]
+pub struct Standby(OnceCell<Arc<Exemptions>>);
+
+impl Standby {
+    /// Why the policy would refuse a pod, given its verdict as written, other than for want of patches.
+    pub fn waits(&self, verdict: &Verdict) -> Vec<Wait> {
+        let used = verdict.enforce.exemptions();
+        let snapshot = verdict.context.snapshot;
         let table = snapshot.standby_table();
-        let is_left_out = |exemption: &Exemption| table.left_out.contains_key(&exemption.name);
-        let mut missed = Vec::new();
-        for verdict in unpatched.verdicts() {
-            let used =
-                verdict.enforce.excused.iter().map(|(_, by)| *by).filter(|it| is_left_out(it));
-            missed.extend(used.map(|it| Self::Exemption(it.name.clone())));
+        let left_out = used.into_iter().filter(|it| table.left_out.contains_key(&it.name));
+        let mut waits: Vec<_> = left_out.map(|it| Wait::Exemption(it.name.clone())).collect();
+        if !waits.is_empty() && self.excuses_otherwise(verdict) {
+            waits.clear();
         }
-        missed.sort_unstable();
-        missed.dedup();
-        if !missed.is_empty() {
-            // Another exemption, which is in the table, may cover the same findings.
-            let all = snapshot.exemptions();
-            let kept =
-                all.in_namespace(&rehearsal.namespace).into_iter().filter(|it| !is_left_out(it));
-            let kept: Exemptions = kept
-                .flat_map(|it| Exemption::new(it.name.clone(), it.spec.clone()))
-                .map(Arc::new)
-                .collect();
-            if !is_refused(&rehearsal.evaluate(workload, Stage::Final, &kept.into())) {
-                missed.clear();
-            }
-        }
-        missed
+        waits.extend(overload(verdict).map(Wait::Overload));
+        waits
     }
+
+    /// Other exemptions, which are in the table, may cover the same findings.
+    fn excuses_otherwise(&self, verdict: &Verdict) -> bool {
+        let exemptions = self.0.get_or_init(|| in_table(verdict.context.snapshot)).clone();
+        let context = Context { exemptions, ..verdict.context.clone() };
+        let findings = verdict.enforce.excused.iter().map(|(finding, _)| finding.clone());
+        context.excuse(verdict.pod, findings.collect()).open.is_empty()
+    }
+}
+
+fn in_table(snapshot: &Snapshot) -> Arc<Exemptions> {
+    let table = snapshot.standby_table();
+    let kept = snapshot.fork();
+    kept.retain(Kind::Exemption, |name| !table.left_out.contains_key(name));
+    kept.exemptions()
 }
 
 impl fmt::Display for Wait {

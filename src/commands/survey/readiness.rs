@@ -1,12 +1,13 @@
 //! How far each namespace is from its target level.
 
-use std::collections::BTreeSet;
-use std::rc::Rc;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::rehearsal::Rehearsal;
+use super::contexts::at_target;
+use super::outage::Standby;
+use super::summary::Question;
 use super::tally::Tally;
 use super::{Group, Reading, Status, Subject, Summary, Violators};
 use crate::commands::setting::Setting;
@@ -39,6 +40,11 @@ impl Readiness {
         asides.into_iter().filter_map(|(holds, aside)| holds.then_some(aside))
     }
 
+    /// Whether plimsoll would ever patch its pods, or be waited for.
+    pub fn is_reviewed(&self) -> bool {
+        !self.namespace.is_excluded && !self.namespace.is_exempt
+    }
+
     pub fn pods(&self) -> usize {
         self.workloads.iter().map(|it| it.pods).sum()
     }
@@ -55,69 +61,92 @@ pub struct Survey {
 }
 
 impl Survey {
+    pub fn has_namespace(&self, name: &str) -> bool {
+        self.namespaces.binary_search_by(|namespace| namespace.name().cmp(name)).is_ok()
+    }
+
     pub fn workloads(&self) -> impl Iterator<Item = (&Readiness, &Group<Summary>)> {
         let namespaces = self.namespaces.iter();
         namespaces.flat_map(|namespace| namespace.workloads.iter().map(move |it| (namespace, it)))
     }
 }
 
-pub struct Surveyor<'a> {
+/// Makes the summaries of pods and templates.
+pub struct Summarizer<'a> {
     setting: Setting<'a>,
-    keeps_specimens: bool,
+    lacks_exemptions: bool,
+    /// By namespace.
+    questions: HashMap<String, Question<'a>>,
+    standby: Standby,
+}
+
+impl<'a> Summarizer<'a> {
+    pub fn new(setting: Setting<'a>, reading: &Reading) -> Self {
+        Self {
+            setting,
+            lacks_exemptions: reading.lacks_exemptions,
+            questions: HashMap::new(),
+            standby: Standby::default(),
+        }
+    }
+
+    pub fn summary(&mut self, subject: &Subject) -> Summary {
+        let Self { setting, lacks_exemptions, .. } = *self;
+        let question = self.questions.entry(subject.namespace.to_owned()).or_insert_with(|| {
+            let upstream = setting.snapshot.namespace_or_default(subject.namespace).floor;
+            let mut context = at_target(setting, subject.namespace);
+            // Who asks about another level is about to set both labels.
+            Arc::make_mut(&mut context.namespace).floor =
+                upstream.filter(|_| setting.level.is_none());
+            Question { context, upstream, lacks_exemptions }
+        });
+        Summary::of(subject, question, &self.standby)
+    }
+}
+
+pub struct Surveyor<'a> {
+    summarizer: Summarizer<'a>,
     tally: Tally<Summary>,
 }
 
 impl<'a> Surveyor<'a> {
-    pub fn new(setting: Setting<'a>) -> Self {
-        Self { setting, keeps_specimens: false, tally: Tally::default() }
-    }
-
-    /// One whose survey can be turned into advice, at the cost of an object or two a workload.
-    pub fn for_advice(setting: Setting<'a>) -> Self {
-        Self { keeps_specimens: true, ..Self::new(setting) }
+    /// `reading` is as it stands before any workload is read.
+    pub fn new(setting: Setting<'a>, reading: &Reading) -> Self {
+        Self { summarizer: Summarizer::new(setting, reading), tally: Tally::default() }
     }
 
     pub fn add(&mut self, subject: &Subject) {
-        self.tally.add(subject, || {
-            let mut summary =
-                Summary::of(subject, &Rehearsal::new(self.setting, subject.namespace));
-            if self.keeps_specimens {
-                summary.keep_specimen(subject);
-            }
-            summary
-        });
-        if let Some(violator) = Violators::among(subject, self.setting) {
+        self.tally.add(subject, || self.summarizer.summary(subject));
+        if !self.summarizer.lacks_exemptions
+            && let Some(violator) = Violators::among(subject, self.summarizer.setting)
+        {
             self.tally.add_violator(subject, &violator);
         }
     }
 
     pub fn finish(self, mut reading: Reading) -> Survey {
-        let (snapshot, finished) = (self.setting.snapshot, self.tally.finished);
+        let setting = self.summarizer.setting;
+        let snapshot = setting.snapshot;
+        let finished = self.tally.finished;
         let mut groups = self.tally.into_groups();
         if groups.values().all(Vec::is_empty) && reading.errors.is_empty() {
             // An empty result must not pass for a clean one.
             reading.warnings.push(format!("no workloads found in {}", reading.source));
         }
-        let known = snapshot.namespaces().into_iter().map(|it| it.name.clone());
+        let known = snapshot.namespaces().into_iter().map(|namespace| namespace.name.clone());
         let seen = groups.keys().chain(reading.unread.keys()).chain(&reading.unlabelled).cloned();
         let names: BTreeSet<String> = known.chain(seen).collect();
         let readiness = |name: &String| {
-            let mut workloads = groups.remove(name).unwrap_or_default();
-            for group in &mut workloads {
-                if let Some(found) = group.found.concluded(reading.lacks_exemptions) {
-                    group.found = Rc::new(found);
-                }
-                group.violators.take_if(|_| reading.lacks_exemptions);
-            }
+            let workloads = groups.remove(name).unwrap_or_default();
             let unread = reading.unread.get(name).cloned().unwrap_or_default();
-            let statuses = workloads.iter().map(|it| it.found.status);
+            let statuses = workloads.iter().map(|group| group.found.status());
             let doubt = (!unread.is_empty()).then_some(Status::Unknown);
-            let floors = workloads.iter().map(|it| it.found.floor);
+            let floors = workloads.iter().map(|group| group.found.floor.level);
             let namespace = snapshot.namespace_or_default(name);
             Readiness {
                 enforce: (!reading.unlabelled.contains(name)).then(|| namespace.enforced()),
                 namespace,
-                target: Rehearsal::new(self.setting, name).target(),
+                target: setting.context(name).namespace.enforced(),
                 status: statuses.chain(doubt).max().unwrap_or_default(),
                 floor: doubt.is_none().then(|| floors.fold(Level::Restricted, Level::min)),
                 unread,
@@ -125,6 +154,6 @@ impl<'a> Surveyor<'a> {
             }
         };
         let namespaces = names.iter().map(readiness).collect();
-        Survey { namespaces, finished, reading, release: snapshot.release(), now: self.setting.now }
+        Survey { namespaces, finished, reading, release: snapshot.release(), now: setting.now }
     }
 }

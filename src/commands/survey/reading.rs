@@ -10,6 +10,9 @@ use crate::input::repository::Skipped;
 pub struct Reading {
     /// The API server, or the paths.
     pub source: String,
+    pub is_cluster: bool,
+    /// The version of Kubernetes is the cluster's or the user's, and is not assumed.
+    pub knows_release: bool,
     pub records: Records,
     /// By namespace: the resources or objects that could not be read.
     pub unread: BTreeMap<String, Vec<String>>,

@@ -3,13 +3,14 @@
 
 use std::fmt;
 
+use super::merge::{sorted, unite};
 use super::need::Need;
-use super::rehearsal::Rehearsal;
-use super::tally::unite;
-use crate::checks::Danger;
-use crate::context::Stage;
-use crate::pod::{Platform, Scope, Workload};
-use crate::standard::Level;
+use super::subject::Subject;
+use crate::checks::{self, Danger};
+use crate::context::Context;
+use crate::evaluation::{Verdict, evaluate};
+use crate::pod::{Platform, Pod, Scope, Workload};
+use crate::standard::{Level, Standard};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Remedy {
@@ -35,122 +36,87 @@ impl fmt::Display for Remedy {
     }
 }
 
-impl Remedy {
-    pub fn apply(&self, workload: &mut Workload) {
-        let pod = &mut workload.pod;
-        match self {
-            Self::UserNamespace => pod.spec.host_users = Some(false),
-            Self::RunAsUser { container, uid } => {
-                let found = pod.containers().find(|(_, it)| it.name == &**container);
-                if let Some((at, _)) = found {
-                    pod.security_slot(Scope::Container(at)).get_or_insert_default().run_as_user =
-                        Some(*uid);
-                }
-            }
-        }
-    }
-}
-
 /// What the live pods of one workload show.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Remedies {
     /// By container.
     uids: Vec<(String, i64)>,
-    /// Each with a need that it ends.
-    cures: Vec<(Remedy, Need)>,
+    found: Vec<Remedy>,
+    /// The needs of those pods that would pass with the remedies and patches alone.
+    cured: Vec<Need>,
 }
 
 impl Remedies {
-    /// Tries each remedy on a pod that has `needs`, and whose containers run as `uids`.
-    pub fn find(
-        workload: &Workload,
-        mut uids: Vec<(String, i64)>,
-        needs: &[Need],
-        rehearsal: &Rehearsal,
-    ) -> Self {
+    /// Tries each remedy on a pod that the verdicts refuse, and that has `needs` as written.
+    pub fn find(subject: &Subject, verdicts: &[Verdict], needs: &[Need]) -> Self {
+        let uids = sorted(subject.uids());
         if uids.is_empty() {
             return Self::default();
         }
-        uids.sort_unstable();
-        let (mut workload, mut cures) = (workload.clone(), Vec::new());
-        let mut left = needs.to_vec();
-        let mut cured_in = |workload: &Workload| {
-            let account = workload.pod.service_account();
-            let Ok(then) = rehearsal.solve(account, std::slice::from_ref(workload)) else {
-                return Vec::new();
-            };
-            left.extract_if(.., |need| then.binary_search(need).is_err()).collect()
+        let context = verdicts[0].context;
+        let mut left = Need::open_in(verdicts).len();
+        let mut helps = |workload: &Workload| {
+            let evaluation = evaluate(workload.clone(), context.clone());
+            let then = Need::open_in(&Vec::from_iter(evaluation.verdicts())).len();
+            then < std::mem::replace(&mut left, then)
         };
-        let uid_of = |name: &str| {
-            let at = uids.binary_search_by(|(container, _)| container.as_str().cmp(name)).ok()?;
-            Some(uids[at].1).filter(|uid| *uid != 0)
-        };
-        let pod = &mut workload.pod;
-        let nameless = pod.containers().filter(|(_, it)| pod.uid_of(it).is_none());
-        let seen: Vec<_> = nameless.filter_map(|(at, it)| Some((at, uid_of(&it.name)?))).collect();
-        for (at, uid) in &seen {
-            pod.security_slot(Scope::Container(*at)).get_or_insert_default().run_as_user =
-                Some(*uid);
+        let mut workload = subject.as_created();
+        let mut found = name_uids(&mut workload.pod, &uids);
+        if !found.is_empty() && !helps(&workload) {
+            found.clear();
         }
-        if !seen.is_empty() {
-            cures.extend(cured_in(&workload).into_iter().filter_map(|need: Need| {
-                let (container, uid) = (need.container.clone(), uid_of(&need.container)?);
-                Some((Remedy::RunAsUser { container, uid }, need))
-            }));
+        let has_root = uids.iter().any(|(_, uid)| *uid == 0);
+        if has_root && suits_user_namespace(&workload.pod, needs, context) {
+            workload.pod.spec.host_users = Some(false);
+            found.extend(helps(&workload).then_some(Remedy::UserNamespace));
         }
-        if uids.iter().any(|(_, uid)| *uid == 0)
-            && suits_user_namespace(&workload, needs, rehearsal)
-        {
-            Remedy::UserNamespace.apply(&mut workload);
-            cures.extend(cured_in(&workload).into_iter().map(|need| (Remedy::UserNamespace, need)));
-        }
-        cures.sort_unstable();
-        Self { uids, cures }
+        let cured = if left == 0 { needs.to_vec() } else { Vec::new() };
+        Self { uids, found: sorted(found), cured }
     }
 
     pub fn merge(&mut self, other: &Self) {
         unite(&mut self.uids, &other.uids);
-        unite(&mut self.cures, &other.cures);
+        unite(&mut self.found, &other.found);
+        unite(&mut self.cured, &other.cured);
     }
 
-    /// A container that runs as two UIDs, as in the middle of a rollout, shows nothing.
-    fn certain(&self) -> impl Iterator<Item = &(Remedy, Need)> {
-        self.cures.iter().filter(|(_, need)| self.uids_of(&need.container).len() <= 1)
+    /// None if a container runs as two UIDs, as in the middle of a rollout.
+    pub fn advised(&self) -> &[Remedy] {
+        let is_torn = self.uids.windows(2).any(|pair| pair[0].0 == pair[1].0);
+        if is_torn { &[] } else { &self.found }
     }
 
-    fn uids_of(&self, container: &str) -> &[(String, i64)] {
-        let rest = &self.uids[self.uids.partition_point(|it| it.0.as_str() < container)..];
-        &rest[..rest.partition_point(|it| it.0 == container)]
+    /// Whether they end all of these needs.
+    pub fn cure(&self, needs: &[Need]) -> bool {
+        !self.advised().is_empty() && needs.iter().all(|it| self.cured.binary_search(it).is_ok())
     }
+}
 
-    pub fn advised(&self) -> Vec<&Remedy> {
-        let mut remedies: Vec<_> = self.certain().map(|(remedy, _)| remedy).collect();
-        remedies.dedup();
-        remedies
+/// Gives each container that names no UID the one that it runs as, unless that is root's.
+fn name_uids(pod: &mut Pod, uids: &[(String, i64)]) -> Vec<Remedy> {
+    let seen = |name: &str| {
+        let at = uids.binary_search_by(|(container, _)| container.as_str().cmp(name)).ok()?;
+        Some(uids[at].clone()).filter(|(_, uid)| *uid != 0)
+    };
+    let nameless = pod.containers().filter(|(_, container)| pod.uid_of(container).is_none());
+    let seen: Vec<_> = nameless.filter_map(|(at, it)| Some((at, seen(&it.name)?))).collect();
+    let mut remedies = Vec::new();
+    for (at, (container, uid)) in seen {
+        pod.security_slot(Scope::Container(at)).get_or_insert_default().run_as_user = Some(uid);
+        remedies.push(Remedy::RunAsUser { container, uid });
     }
-
-    /// In order.
-    pub fn cured(&self) -> Vec<&Need> {
-        let mut needs: Vec<_> = self.certain().map(|(_, need)| need).collect();
-        needs.sort_unstable();
-        needs
-    }
-
-    pub fn has_seen(&self, container: &str) -> bool {
-        !self.uids_of(container).is_empty()
-    }
+    remedies
 }
 
 /// A pod that reaches for the node would lose what it reaches for, and one with a block device or
 /// an inline volume such as NFS would not start.
-fn suits_user_namespace(workload: &Workload, needs: &[Need], rehearsal: &Rehearsal) -> bool {
-    let (pod, exemptions) = (&workload.pod, rehearsal.setting.snapshot.exemptions());
-    let evaluation = rehearsal.evaluate(workload, Stage::Final, &exemptions);
+fn suits_user_namespace(pod: &Pod, needs: &[Need], context: &Context) -> bool {
     let is_plain = |need: &Need| {
         need.risk().danger == Danger::Container && need.control != "restrictedVolumes"
     };
+    let baseline = Standard { level: Level::Baseline, ..context.namespace.enforced() };
     needs.iter().all(is_plain)
-        && evaluation.verdict().strictest_floor() >= Level::Baseline
-        && pod.containers().all(|(_, it)| it.devices.is_empty())
-        && !Platform::of(pod, rehearsal.setting.snapshot).is_windows()
+        && checks::pod_security(pod, baseline, context.release).is_empty()
+        && pod.containers().all(|(_, container)| container.devices.is_empty())
+        && !Platform::of(pod, context.snapshot).is_windows()
 }

@@ -32,7 +32,7 @@ pub struct SurveyArgs {
     pub policy: PolicyArgs,
 
     #[command(flatten)]
-    repository: RepositoryArgs,
+    pub repository: RepositoryArgs,
 
     #[command(flatten)]
     pub cluster: ClusterArgs,
@@ -78,8 +78,11 @@ enum Reader {
 impl SurveyArgs {
     /// Reads all that verdicts depend on, and no workload yet.
     pub async fn open(&self) -> anyhow::Result<(Snapshot, Workloads)> {
-        let (mut snapshot, mut reading) = (self.policy.snapshot()?, Reading::default());
-        let (reader, progress) = if self.paths.is_empty() {
+        let mut snapshot = self.policy.snapshot()?;
+        let is_cluster = self.paths.is_empty();
+        let knows_release = is_cluster || self.policy.kube_version.is_some();
+        let mut reading = Reading { is_cluster, knows_release, ..Reading::default() };
+        let (reader, progress) = if is_cluster {
             let inventory = self.cluster.connect().await.inspect_err(|_| {
                 output::note("with no PATH, the cluster is read");
             })?;

@@ -69,6 +69,12 @@ impl<'a> Subject<'a> {
         self.workload.kind == WorkloadKind::Pod
     }
 
+    /// A DaemonSet, or a pod of one.
+    pub fn is_daemon(&self) -> bool {
+        self.workload.kind == WorkloadKind::DaemonSet
+            || self.controller().is_some_and(|owner| owner.kind == "DaemonSet")
+    }
+
     /// One that has been admitted, rather than a manifest of one.
     pub fn is_stored_pod(&self) -> bool {
         self.is_pod() && self.object["metadata"]["uid"].is_string()

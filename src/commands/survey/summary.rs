@@ -1,26 +1,31 @@
 //! What stands between one workload and its namespace's target level.
-
-use std::borrow::Cow;
-use std::cell::LazyCell;
-use std::sync::Arc;
+//!
+//! A pod is evaluated twice: as written, which gives its needs, and with its patches, which says
+//! whether it is admitted.
 
 use serde::Serialize;
 
-use super::Subject;
+use super::admission::Admission;
+use super::merge::{Merge, sorted, unite};
 use super::need::Need;
-use super::outage::Wait;
-use super::pod_labels::PodLabels;
-use super::rehearsal::Rehearsal;
+use super::outage::{Standby, Wait};
 use super::remedy::Remedies;
-use super::tally::{Merge, unite};
-use crate::checks::{Danger, Severity};
-use crate::commands::setting::Setting;
-use crate::context::Stage;
-use crate::evaluation::Evaluation;
-use crate::exemption::{Exemptions, Pinning};
+use super::subject::Subject;
+use crate::checks::{self, Danger};
+use crate::context::Context;
+use crate::evaluation::{Verdict, evaluate};
 use crate::patch::PatchKind;
-use crate::pod::{Workload, WorkloadKind};
-use crate::standard::{Level, Release};
+use crate::pod::Workload;
+use crate::standard::{Level, Namespace, Release, Standard, Version};
+
+/// The patches that are made only because restricted would refuse the pod.
+const HARDENING: [PatchKind; 5] = [
+    PatchKind::RunAsUser,
+    PatchKind::RunAsNonRoot,
+    PatchKind::AllowPrivilegeEscalation,
+    PatchKind::DropCapabilities,
+    PatchKind::SeccompProfile,
+];
 
 /// A later one outranks an earlier one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -48,291 +53,254 @@ impl Status {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+/// What is asked of all the workloads of one namespace.
+pub struct Question<'a> {
+    /// At the target level.
+    pub context: Context<'a>,
+    /// The namespace's upstream label, which the context may be without.
+    pub upstream: Option<Standard>,
+    /// Exemptions could not be read, so a workload that seems to need one may have it.
+    pub lacks_exemptions: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Summary {
-    pub status: Status,
-    /// The strictest level that the pods pass unpatched and unexempted.
-    pub floor: Level,
-    /// Today's upstream label would refuse it, patched and with its needs met.
-    pub outgrows_floor: bool,
-    /// The built-in's words for what patches and existing exemptions leave.
-    pub violation: Option<String>,
-    /// As the annotation would list them.
-    pub patches: Vec<Cow<'static, str>>,
-    pub needs: Vec<Need>,
+    pub admission: Admission,
+    pub floor: Floor,
+    /// Each existing exemption that it relies on, with a control that it is excused from.
+    pub excuses: Vec<(String, &'static str)>,
     pub remedies: Remedies,
-    /// The existing exemptions that it relies on.
-    pub exemptions: Vec<String>,
-    /// The controls that those excuse it from.
-    pub excused: Vec<&'static str>,
-    /// Its exemptions would do, but the upstream label refuses it first.
-    pub shadowed: bool,
-    /// What the configuration exempts it by: `namespace` or `runtimeClass`.
-    pub exempt: Option<&'static str>,
-    /// What no exemption can excuse.
-    pub errors: Vec<Remark>,
-    pub warnings: Vec<Remark>,
     /// What newer policy versions add, each under the first minor version to do so.
     pub upcoming: Vec<(i64, Need)>,
-    /// Why its pods, which are admitted today, would wait while plimsoll is down, even with standby on.
-    pub waits: Vec<Wait>,
-    pub specimens: Vec<Specimen>,
+    /// Its findings as written that no exemption excuses.
+    open: Vec<Need>,
+    /// A DaemonSet makes its pods, so a new node cannot do without them.
+    is_daemon: bool,
+    status: Status,
+    waits: Vec<Wait>,
+    history: History,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
-pub struct Remark {
-    pub control: &'static str,
-    pub message: String,
+/// A live pod may pass only because it was hardened when it was admitted. That says nothing of the
+/// next one if a template shows all of its containers.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct History {
+    hardening: Vec<&'static str>,
+    /// The most containers in a pod that was hardened, and in a template.
+    hardened_size: usize,
+    template_size: usize,
 }
 
-impl std::fmt::Display for Remark {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(out, "{}: {}", self.control, self.message)
+impl History {
+    fn of(subject: &Subject, context: &Context) -> Self {
+        let levels = [Some(context.namespace.enforced()), context.namespace.floor];
+        let hardens = levels.iter().flatten().any(|standard| standard.level >= Level::Restricted);
+        let hardening = sorted(earlier_hardening(subject).filter(|_| hardens).map(PatchKind::name));
+        Self {
+            hardened_size: if hardening.is_empty() { 0 } else { subject.size() },
+            template_size: if subject.is_pod() { 0 } else { subject.size() },
+            hardening,
+        }
+    }
+
+    fn hardening(&self) -> &[&'static str] {
+        if self.hardened_size > self.template_size { &self.hardening } else { &[] }
     }
 }
 
-/// One object that stands for all of a workload's with the same needs.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Specimen {
-    pub account: String,
-    pub needs: Vec<Need>,
-    pub labels: PodLabels,
-    /// Of all those objects, as they can run different programs.
-    pub pinning: Pinning,
-    /// As JSON, if an exemption could change its verdict.
-    pub object: Option<(WorkloadKind, String)>,
+fn earlier_hardening(subject: &Subject) -> impl Iterator<Item = PatchKind> {
+    subject.earlier_patches().filter(|kind| HARDENING.contains(kind))
 }
 
-/// Reported like a control, though only a manifest can have it.
-const INVALID_NAME: &str = "invalidName";
-
-/// The patches that are made only because restricted would refuse the pod.
-const HARDENING: [PatchKind; 5] = [
-    PatchKind::RunAsUser,
-    PatchKind::RunAsNonRoot,
-    PatchKind::AllowPrivilegeEscalation,
-    PatchKind::DropCapabilities,
-    PatchKind::SeccompProfile,
-];
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Floor {
+    /// The strictest upstream level that the pods pass unpatched, at the target's version.
+    pub level: Level,
+    /// Today's upstream level would refuse them, or have patches forced on them.
+    pub is_outgrown: bool,
+}
 
 impl Summary {
-    pub fn of(subject: &Subject, rehearsal: &Rehearsal) -> Self {
-        let Setting { snapshot, level, .. } = rehearsal.setting;
-        let (workload, existing) = (subject.as_created(), snapshot.exemptions());
-        let floor = snapshot.namespace_or_default(subject.namespace).floor;
-        // Who asks about another level is about to set both labels.
-        let today = rehearsal.with_floor(floor.filter(|_| level.is_none()));
-        let patched = today.evaluate(&workload, Stage::Sent, &existing);
-        let mut summary = Self::read(&patched);
-        let mut granted = None;
-        if summary.shadowed || summary.violation.is_some() {
-            granted = summary.narrow(&workload, rehearsal);
-        }
-        if !summary.needs.is_empty() {
-            summary.remedies = Remedies::find(&workload, subject.uids(), &summary.needs, rehearsal);
-        }
-        if summary.exempt.is_none() {
-            summary.upcoming = upcoming(&workload, rehearsal, &existing);
-        }
+    pub fn of(subject: &Subject, question: &Question, standby: &Standby) -> Self {
+        let context = &question.context;
+        let workload = subject.as_created();
+        let unpatched = evaluate(workload.clone(), context.as_written());
+        let patched = evaluate(workload.clone(), context.clone());
+        let as_written = Vec::from_iter(unpatched.verdicts());
+        let with_patches = Vec::from_iter(patched.verdicts());
 
-        let unpatched = today.evaluate(&workload, Stage::Final, &existing);
-        summary.floor = unpatched.verdict().strictest_floor();
-        // A live pod may pass only because it has been patched already.
-        let hardening = subject.earlier_patches().filter(|it| HARDENING.contains(it));
-        let mut hardening: Vec<_> = hardening.map(|it| Cow::from(it.name())).collect();
-        if !hardening.is_empty() {
-            summary.floor = summary.floor.min(Level::Baseline);
+        let admission = Admission::of(&with_patches);
+        let open = Need::open_in(&as_written);
+        let was_hardened = earlier_hardening(subject).next().is_some();
+        let needs_hardening =
+            !open.is_empty() || as_written.iter().any(|verdict| !verdict.built_in().is_empty());
+        let needs_patches = needs_hardening || as_written.iter().any(|it| it.errors().count() > 0);
+        let waits = as_written.iter().flat_map(|verdict| standby.waits(verdict));
+        let rulings = as_written.iter().map(|verdict| &verdict.enforce);
+        let rulings = rulings.chain(with_patches.iter().map(|verdict| &verdict.advisories));
+        let excused = rulings.flat_map(|ruling| &ruling.excused);
+        Self {
+            status: status(&admission, needs_patches, question),
+            floor: Floor::of(&workload, &as_written[0], was_hardened, question),
+            excuses: sorted(excused.map(|(finding, by)| (by.name.clone(), finding.control.name))),
+            remedies: match admission.violation {
+                Some(_) => Remedies::find(subject, &with_patches, &open),
+                None => Remedies::default(),
+            },
+            upcoming: upcoming(&workload, &as_written[0], &open),
+            is_daemon: subject.is_daemon(),
+            waits: sorted(waits.chain(needs_hardening.then_some(Wait::Patches))),
+            history: History::of(subject, context),
+            admission,
+            open,
         }
-        summary.outgrows_floor = floor.is_some_and(|it| summary.floor < it.level) && {
-            let (floored, exemptions) =
-                (rehearsal.with_floor(floor), granted.as_ref().unwrap_or(&existing));
-            !floored.evaluate(&workload, Stage::Sent, exemptions).is_allowed()
-        };
-        let levels = [Some(today.target()), today.namespace.floor];
-        hardening.retain(|_| levels.iter().flatten().any(|it| it.level == Level::Restricted));
-        hardening.sort_unstable();
-        unite(&mut summary.patches, &hardening);
-
-        if !summary.is_refused() {
-            summary.waits = match hardening.is_empty() {
-                true => Wait::of(&workload, &unpatched, &today),
-                false => vec![Wait::Patches],
-            };
-        }
-        summary.status = if summary.is_refused() {
-            Status::NeedsExemptions
-        } else if hardening.is_empty() && unpatched.is_allowed() {
-            Status::Ready
-        } else {
-            Status::ReadyWithPatches
-        };
-        summary
     }
 
-    pub fn is_refused(&self) -> bool {
-        self.shadowed || !self.needs.is_empty() || self.must_change()
+    pub fn status(&self) -> Status {
+        let was_hardened = !self.history.hardening().is_empty();
+        self.status.max(if was_hardened { Status::ReadyWithPatches } else { Status::Ready })
     }
 
-    /// Whether it takes more than exemptions to admit it.
-    pub fn must_change(&self) -> bool {
-        !self.errors.is_empty() || !self.remedies.advised().is_empty()
+    /// Whether `recommend` writes an exemption for it, unless it is told otherwise.
+    pub fn gets_exemption(&self) -> bool {
+        self.is_daemon || (self.admission.violation.is_some() && !self.is_cured_by_remedies())
+    }
+
+    /// What that exemption grants.
+    pub fn needs(&self) -> &[Need] {
+        if self.gets_exemption() { &self.open } else { &[] }
+    }
+
+    /// Whether its manifest can be changed so that it passes with patches, as it runs today.
+    pub fn is_cured_by_remedies(&self) -> bool {
+        self.admission.violation.is_some() && !self.is_daemon && self.remedies.cure(&self.open)
+    }
+
+    /// The names of the controls that keep it out.
+    pub fn blocking(&self) -> Vec<&'static str> {
+        let open = self.open.iter().filter(|_| self.admission.violation.is_some());
+        let errors = self.admission.errors.iter().map(|error| error.control);
+        sorted(open.map(|need| need.control).chain(errors))
     }
 
     /// That of its worst need.
     pub fn danger(&self) -> Option<Danger> {
-        self.needs.iter().map(|it| it.risk().danger).max()
+        self.needs().iter().map(|need| need.risk().danger).max()
     }
 
-    /// What can be said only once all of a workload's pods and templates are in, if that is anything.
-    pub fn concluded(&self, lacks_exemptions: bool) -> Option<Self> {
-        let cured = self.remedies.cured();
-        let is_in_doubt = lacks_exemptions && !self.needs.is_empty() && self.errors.is_empty();
-        (is_in_doubt || !cured.is_empty()).then(|| {
-            let mut summary = self.clone();
-            summary.needs.retain(|need| cured.binary_search(&need).is_err());
-            if is_in_doubt {
-                summary.status = Status::Unknown;
-            }
-            summary
-        })
+    pub fn exemptions(&self) -> Vec<&str> {
+        sorted(self.excuses.iter().map(|(name, _)| &**name))
     }
 
-    /// All but the needs, which take trials to find.
-    fn read(evaluation: &Evaluation) -> Self {
-        let mut summary = Self::default();
-        for verdict in evaluation.verdicts() {
-            let pod = verdict.pod;
-            for finding in verdict
-                .advisories
-                .open
-                .chunk_by(|a, b| a.control == b.control && a.severity == b.severity)
-            {
-                let remarks = match finding[0].severity {
-                    Severity::Error => &mut summary.errors,
-                    Severity::Warning if verdict.windows_node.is_none() => &mut summary.warnings,
-                    Severity::Warning => continue,
-                };
-                let message = format!("{}: {}", finding[0].path, finding[0].message(pod));
-                add_remarks(remarks, &[Remark { control: finding[0].control.name, message }]);
-            }
-            summary.exempt = verdict.exempt;
-            summary.violation = summary.violation.or_else(|| verdict.enforce.violation(pod));
-            summary.shadowed |= !verdict.built_in().is_empty();
-            unite(&mut summary.patches, &verdict.patch.labels());
-            for (finding, by) in verdict.enforce.excused.iter().chain(&verdict.advisories.excused) {
-                unite(&mut summary.exemptions, std::slice::from_ref(&by.name));
-                unite(&mut summary.excused, &[finding.control.name]);
-            }
-        }
-        summary
+    /// It is refused today, and the exemption that admits it will keep its pods from being hardened.
+    fn awaits_exemption(&self) -> bool {
+        self.admission.violation.is_some() && self.gets_exemption()
     }
 
-    /// Finds the needs of a refused pod, and says what happens to it once they are met.
-    fn narrow(&mut self, workload: &Workload, rehearsal: &Rehearsal) -> Option<Arc<Exemptions>> {
-        let account = workload.pod.service_account();
-        let solved = rehearsal.solve(account, std::slice::from_ref(workload));
-        let granted = match solved.and_then(|it| Ok((rehearsal.granting(account, &it)?, it))) {
-            Ok((_, needs)) if needs.is_empty() => None,
-            Ok((exemptions, needs)) => {
-                let then = Self::read(&rehearsal.evaluate(workload, Stage::Sent, &exemptions));
-                (self.patches, self.errors, self.warnings) =
-                    (then.patches, then.errors, then.warnings);
-                self.needs = needs;
-                Some(exemptions)
-            }
-            Err(error) => {
-                self.needs = rehearsal.unmet(workload, &rehearsal.setting.snapshot.exemptions());
-                self.errors.push(Remark { control: INVALID_NAME, message: error.cause });
-                None
-            }
-        };
-        self.shadowed = self.needs.is_empty();
-        granted
+    /// What plimsoll will do to its pods once they are admitted.
+    pub fn patches(&self) -> Vec<&str> {
+        let is_hardening = |patch: &str| HARDENING.iter().any(|kind| kind.name() == patch);
+        let coming = self.admission.patches.iter().map(|patch| &**patch);
+        let coming = coming.filter(|patch| !(is_hardening(patch) && self.awaits_exemption()));
+        sorted(coming.chain(self.history.hardening().iter().copied()))
     }
 
-    /// Keeps the labels, and the object if exemptions for its service account could change its verdict. One for a
-    /// namesake's container can stop a patch on which its admission relies.
-    pub fn keep_specimen(&mut self, subject: &Subject) {
-        let fragile = [PatchKind::RunAsUser, PatchKind::RemoveForeignField].map(PatchKind::name);
-        let is_fragile = |patch: &Cow<str>| fragile.iter().any(|it| patch.starts_with(it));
-        let matters = !self.needs.is_empty() || self.patches.iter().any(is_fragile);
-        if self.errors.iter().all(|it| it.control != INVALID_NAME) {
-            self.specimens.push(Specimen {
-                account: subject.workload.pod.service_account().to_owned(),
-                needs: self.needs.clone(),
-                labels: PodLabels::of(subject),
-                pinning: Pinning::of(
-                    &subject.workload.pod,
-                    &self.needs.iter().map(|it| &*it.container).collect(),
-                ),
-                object: matters.then(|| (subject.workload.kind, subject.object.to_string())),
-            });
-        }
+    /// Why its pods, once they are admitted, would wait while plimsoll is down.
+    pub fn waits(&self) -> Vec<String> {
+        let holds = |wait: &&Wait| **wait != Wait::Patches || !self.admission.is_refused();
+        let earlier = self.history.hardening().first().map(|_| &Wait::Patches);
+        let waits = sorted(self.waits.iter().filter(holds).chain(earlier));
+        waits.into_iter().map(ToString::to_string).collect()
     }
 }
 
-fn upcoming(
-    workload: &Workload,
-    rehearsal: &Rehearsal,
-    exemptions: &Arc<Exemptions>,
-) -> Vec<(i64, Need)> {
-    let unmet_at = |minor| rehearsal.at_version(minor).unmet(workload, exemptions);
-    let newer = rehearsal.version() + 1..=Release::NEWEST.0;
-    let mut added = newer.clone().next_back().map(unmet_at).unwrap_or_default();
-    let today = LazyCell::new(|| rehearsal.unmet(workload, exemptions));
-    added.retain(|need| today.binary_search(need).is_err());
+fn status(admission: &Admission, needs_patches: bool, question: &Question) -> Status {
+    let needs_only_exemptions = admission.violation.is_some() && admission.errors.is_empty();
+    if needs_only_exemptions && question.lacks_exemptions {
+        Status::Unknown
+    } else if admission.is_refused() {
+        Status::NeedsExemptions
+    } else if needs_patches {
+        Status::ReadyWithPatches
+    } else {
+        Status::Ready
+    }
+}
+
+impl Floor {
+    fn of(workload: &Workload, verdict: &Verdict, was_hardened: bool, question: &Question) -> Self {
+        let context = &question.context;
+        let target = context.namespace.enforced();
+        let at = |level| Standard { level, ..target };
+        let has_findings = !verdict.enforce.open.is_empty() || !verdict.enforce.excused.is_empty();
+        let passes = |&level: &Level| match level {
+            Level::Restricted if was_hardened => false,
+            _ if level == target.level && verdict.exempt.is_none() => !has_findings,
+            _ => checks::pod_security(verdict.pod, at(level), context.release).is_empty(),
+        };
+        let level = Level::BUILT_IN.into_iter().rfind(passes).unwrap_or_default();
+        let is_outgrown = question.upstream.is_some_and(|upstream| {
+            let is_exempted = has_findings && verdict.enforce.open.is_empty();
+            let is_refused = || {
+                let floor = Some(at(upstream.level));
+                let namespace = Namespace { floor, ..(*context.namespace).clone() }.into();
+                !evaluate(workload.clone(), Context { namespace, ..context.clone() }).is_allowed()
+            };
+            level < upstream.level && (is_exempted || is_refused())
+        });
+        Self { level, is_outgrown }
+    }
+}
+
+/// `open` are the needs that the verdict as written leaves.
+fn upcoming(workload: &Workload, verdict: &Verdict, open: &[Need]) -> Vec<(i64, Need)> {
+    let context = verdict.context;
+    let target = context.namespace.enforced();
+    let newer = target.version.on(context.release) + 1..=Release::NEWEST.0;
+    if newer.is_empty() || verdict.exempt.is_some() {
+        return Vec::new();
+    }
+    // What a patch would fill in is no cause for alarm.
+    let added_at = |minor| {
+        let standard = Standard { version: Version::Minor(minor), ..target };
+        let then = Context { release: context.release.max(Release(minor)), ..context.clone() };
+        let mut added = Need::of(verdict.pod, &then.pod_security(verdict.pod, standard).open);
+        added.retain(|need| open.binary_search(need).is_err());
+        if !added.is_empty() {
+            let patched = evaluate(workload.clone(), then.enforcing(standard).with_patches());
+            let left = Need::open_in(&Vec::from_iter(patched.verdicts()));
+            added.retain(|need| left.binary_search(need).is_ok());
+        }
+        sorted(added)
+    };
+    let mut undated = added_at(Release::NEWEST.0);
     let mut dated = Vec::new();
     for minor in newer {
-        if added.is_empty() {
+        if undated.is_empty() {
             break;
         }
-        let unmet = unmet_at(minor);
-        let new = added.extract_if(.., |need| unmet.binary_search(need).is_ok());
+        let added = added_at(minor);
+        let new = undated.extract_if(.., |need| added.binary_search(need).is_ok());
         dated.extend(new.map(|need| (minor, need)));
     }
     dated
 }
 
-/// One remark a control: the words can differ from pod to pod.
-fn add_remarks(into: &mut Vec<Remark>, from: &[Remark]) {
-    for remark in from {
-        if let Err(position) = into.binary_search_by_key(&remark.control, |it| it.control) {
-            into.insert(position, remark.clone());
-        }
-    }
-}
-
 impl Merge for Summary {
     fn merge(&mut self, other: &Self) {
         self.status = self.status.max(other.status);
-        self.floor = self.floor.min(other.floor);
-        // The longest says the most: it is the one that names the injected sidecar too.
-        if other.violation.as_ref().map(String::len) > self.violation.as_ref().map(String::len) {
-            self.violation.clone_from(&other.violation);
-        }
-        self.shadowed |= other.shadowed;
-        self.outgrows_floor |= other.outgrows_floor;
-        unite(&mut self.excused, &other.excused);
-        self.exempt = self.exempt.and(other.exempt);
-        unite(&mut self.patches, &other.patches);
-        unite(&mut self.needs, &other.needs);
+        self.admission.merge(&other.admission);
+        self.floor.level = self.floor.level.min(other.floor.level);
+        self.floor.is_outgrown |= other.floor.is_outgrown;
         self.remedies.merge(&other.remedies);
-        unite(&mut self.exemptions, &other.exemptions);
+        self.is_daemon |= other.is_daemon;
+        unite(&mut self.excuses, &other.excuses);
         unite(&mut self.upcoming, &other.upcoming);
+        unite(&mut self.open, &other.open);
         unite(&mut self.waits, &other.waits);
-        add_remarks(&mut self.errors, &other.errors);
-        add_remarks(&mut self.warnings, &other.warnings);
-        for new in &other.specimens {
-            let is_alike =
-                |it: &&mut Specimen| (&it.account, &it.needs) == (&new.account, &new.needs);
-            match self.specimens.iter_mut().find(is_alike) {
-                Some(own) => {
-                    own.labels.merge(&new.labels);
-                    own.pinning.absorb(&new.pinning);
-                    own.object = own.object.take().or_else(|| new.object.clone());
-                }
-                None => self.specimens.push(new.clone()),
-            }
-        }
+        let (own, other) = (&mut self.history, &other.history);
+        unite(&mut own.hardening, &other.hardening);
+        own.hardened_size = own.hardened_size.max(other.hardened_size);
+        own.template_size = own.template_size.max(other.template_size);
     }
 }

@@ -1,27 +1,14 @@
 //! What is known of each workload, gathered under its top owner in whatever order objects come.
 
 use std::collections::{BTreeMap, HashSet};
-use std::hash::Hash;
 use std::rc::Rc;
 
-use super::Violators;
+use super::merge::Merge;
 use super::subject::{Identity, Life, Subject};
+use super::violators::Violators;
 
 /// Owner references can form a loop.
 const LONGEST_CHAIN: usize = 8;
-
-pub trait Merge: Clone + Eq + Hash {
-    fn merge(&mut self, other: &Self);
-}
-
-/// Merges two sorted lists. They are short and mostly alike, and a set would take far more room.
-pub fn unite<T: Ord + Clone>(into: &mut Vec<T>, from: &[T]) {
-    for item in from {
-        if let Err(position) = into.binary_search(item) {
-            into.insert(position, item.clone());
-        }
-    }
-}
 
 /// A top owner, with its templates and live pods.
 pub struct Group<T> {

@@ -1,11 +1,8 @@
 //! Pods that run in breach of their namespace's level: they are older than its label, or have
 //! outlived an exemption.
 
-use std::collections::BTreeSet;
-
-use super::Subject;
-use super::subject::Life;
-use super::tally::unite;
+use super::merge::{sorted, unite};
+use super::subject::{Life, Subject};
 use crate::commands::setting::Setting;
 use crate::context::{Context, Occasion};
 use crate::evaluation::evaluate;
@@ -31,7 +28,7 @@ impl Violators {
         let context = Context { occasion: Occasion::Running, ..setting.context(subject.namespace) };
         let evaluation = evaluate(subject.as_running(), context);
         let open = evaluation.verdict().enforce.open;
-        let controls = Vec::from_iter(BTreeSet::from_iter(open.iter().map(|it| it.control.name)));
+        let controls = sorted(open.iter().map(|finding| finding.control.name));
         (!controls.is_empty()).then(|| Self {
             count: 1,
             names: vec![subject.identity().name],

@@ -68,7 +68,6 @@ impl<'f> Siblings<'f> {
 }
 
 /// The containers that must match a pin, for a pinned exemption to excuse these findings.
-#[allow(dead_code)]
 pub fn needing_pins(pod: &Pod, findings: &[Finding]) -> BTreeSet<ContainerRef> {
     let fit = Fit::new(pod, None);
     let mut needy = BTreeSet::new();

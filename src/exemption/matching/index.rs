@@ -139,15 +139,6 @@ impl Exemptions {
         found.map(Arc::as_ref).filter(|it| it.is_for_account(account)).collect()
     }
 
-    /// Those that match the namespace, and some more.
-    pub fn extended(
-        &self,
-        namespace: &Namespace,
-        more: impl IntoIterator<Item = Exemption>,
-    ) -> Self {
-        self.shared_in(namespace).cloned().chain(more.into_iter().map(Arc::new)).collect()
-    }
-
     fn shared_in(&self, namespace: &Namespace) -> impl Iterator<Item = &Arc<Exemption>> {
         let filed = self.shelves(namespace).flat_map(|shelf| shelf.0.values());
         self.matching(namespace, filed.flat_map(Positions::all).collect())

@@ -1,155 +1,208 @@
-//! Pins for the containers that need an exemption, written from what they run.
+//! Writing the pin for a container: one that outlasts an upgrade of its images, and keeps no secret.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
+use std::ops::Range;
 
+use super::credentials::{self, is_credential};
 use super::departure::{Attachment, Volumes};
-use super::program::Program;
+use super::program::{Program, Variable};
+use super::steering::{Steering, code_among};
 use crate::exemption::spec::{Pin, PinnedMount, glob, image};
-use crate::pod::{Pod, Text};
+use crate::pod::{Container, Pod};
 
-/// Variables that make a loader, a shell or an interpreter run other code.
-#[rustfmt::skip]
-const STEERING: &[&str] = &[
-    "LD_*", "PATH", "PATHEXT", "HOME", "GCONV_PATH", "GLIBC_TUNABLES", "OPENSSL_CONF", "OPENSSL_ENGINES",
-    "OPENSSL_MODULES", "BASH_ENV", "BASH_FUNC_*", "ENV", "IFS", "PS4", "SHELL", "SHELLOPTS", "ZDOTDIR", "COMSPEC",
-    "PSMODULEPATH", "NODE_OPTIONS", "NODE_PATH", "PYTHON*", "PERL*", "RUBYOPT", "RUBYLIB", "GEM_*", "BUNDLE_GEMFILE",
-    "LUA_*", "PHPRC", "PHP_INI_SCAN_DIR", "CLASSPATH", "JAVA_HOME", "*JAVA_OPT*", "JAVA_TOOL_OPTIONS", "*JVM_OPT*",
-    "DOTNET_STARTUP_HOOKS", "CORECLR_*", "ERL_*FLAGS", "GIT_SSH*", "GIT_EXEC_PATH",
-];
-
-/// The pins of some workloads, and what they leave open.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Pinning {
-    pub pins: BTreeSet<Pin>,
-    pub cautions: BTreeSet<String>,
+/// Why no pin can be written. It completes "container NAME", and holds no value.
+#[derive(Debug, thiserror::Error)]
+pub enum Unpinnable {
+    #[error("has a malformed {0}")]
+    Malformed(&'static str),
+    #[error(
+        "has a credential in {0}, which a pin can neither hold nor leave open; move it to a Secret"
+    )]
+    Credential(String),
 }
 
-impl Pinning {
-    /// For the containers with these names, and any that share their processes. An empty name stands
-    /// for more containers than can be listed, and then those that run the same share a pin.
-    pub fn of(pod: &Pod, needy: &HashSet<&str>) -> Self {
-        if needy.is_empty() {
-            return Self::default();
-        }
-        let are_countless = needy.contains("");
-        let pins_all = are_countless || pod.spec.share_process_namespace == Some(true);
-        let containers = pod
-            .containers()
-            .filter(|(at, it)| !at.is_ephemeral() || needy.contains(&*it.name))
-            .map(|(_, container)| container);
-        let (pinned, unpinned): (Vec<_>, Vec<_>) =
-            containers.partition(|it| pins_all || needy.contains(&*it.name));
+impl Pin {
+    /// `is_injected` says of a variable whether a webhook added it, and so may give it another value.
+    pub fn of(
+        container: &Container,
+        pod: &Pod,
+        is_injected: impl Fn(&str) -> bool,
+    ) -> Result<Self, Unpinnable> {
+        let program = Program::of(container).map_err(Unpinnable::Malformed)?;
         let volumes = Volumes::of(pod);
-        let mut writers = HashMap::new();
-        for container in unpinned {
-            let written = container.mounts.iter().filter(|it| !it.read_only).map(|it| &*it.name);
-            let devices = container.devices.iter().map(|it| &*it.name);
-            writers.extend(written.chain(devices).map(|volume| (volume, &*container.name)));
-        }
-        let mut pinning = Self::default();
-        for container in pinned {
-            let mut caution = |text: String| {
-                pinning.cautions.insert(format!("container {} {text}", container.name));
-            };
-            let bare = Pin {
-                // Any tag, so that an upgrade which changes nothing else needs no new exemption.
-                image: image::split(&container.image).0.to_owned(),
-                container: filled(&container.name).filter(|_| !are_countless),
-                ..Pin::default()
-            };
-            let program = match Program::of(container) {
-                Ok(program) => program,
-                Err(field) => {
-                    caution(format!("has a malformed {field}, so no pin admits it"));
-                    pinning.pins.insert(bare);
-                    continue;
-                }
-            };
-            let attachments: Vec<_> = volumes
-                .mounts(container)
-                .chain(volumes.devices(container))
-                .map(|it| it.1)
-                .collect();
-            for volume in attachments.iter().filter_map(|it| it.volume) {
-                let is_writable = volume.files().next().is_none() && volume.image.is_none();
-                if let Some(writer) = writers.get(&*volume.name).filter(|_| is_writable) {
-                    caution(format!(
-                        "mounts volume {}, which the unpinned container {writer} can write",
-                        volume.name
-                    ));
-                }
+        let attachments = volumes.mounts(container).chain(volumes.devices(container));
+        let mounts = BTreeSet::from_iter(attachments.filter_map(|(_, given)| mount(&given)));
+        let words = Vec::from_iter(program.command.iter().chain(&*program.args).map(|it| &**it));
+        let mut command = patterns(&words, program.command.len())?;
+        let args = command.split_off(program.command.len());
+
+        let mut steering = Steering::default();
+        steering.read_command(&words);
+        mounts.iter().flat_map(|it| &it.sub_path).for_each(|path| steering.read_value(path));
+        let mut exec = BTreeSet::new();
+        for (field, command) in &program.exec {
+            let words = Vec::from_iter(command.iter().map(|word| &**word));
+            if (0..words.len()).any(|at| !secrets(&words, at).is_empty()) {
+                return Err(Unpinnable::Credential(format!("its {field}")));
             }
-            let sources: BTreeSet<_> = program.env_from.iter().flat_map(|it| it.names()).collect();
-            for source in &sources {
-                caution(format!(
-                    "has envFrom {source}: whoever can edit that can set any variable"
-                ));
-            }
-            let env = variables(&program, &attachments, &mut caution);
-            let words = |list: &[Text]| list.iter().map(ToString::to_string).collect::<Vec<_>>();
-            let patterns = |list: &[Text]| unless_empty(list.iter().map(|it| glob::escape(it)));
-            pinning.pins.insert(Pin {
-                command: patterns(&program.command),
-                args: patterns(&program.args),
-                env: unless_empty(env),
-                env_from: unless_empty(sources.into_iter().map(str::to_owned)),
-                mounts: unless_empty(attachments.iter().filter_map(mount)),
-                exec: unless_empty(BTreeSet::from_iter(program.exec.iter().map(|it| words(&it.1)))),
-                working_dir: filled(&container.working_dir),
-                ..bare
-            });
+            steering.read_command(&words);
+            exec.insert(words.into_iter().map(str::to_owned).collect());
         }
-        pinning
+        let (repository, version) = image::split(&container.image);
+        let env = variables(&program.env, steering, version, is_injected)?;
+        let sources = program.env_from.iter().flat_map(|source| source.names());
+        Ok(Self {
+            // Any tag, so that an upgrade which changes nothing else needs no new exemption.
+            image: repository.to_owned(),
+            container: filled(&container.name),
+            command: unless_empty(command),
+            args: unless_empty(args),
+            env: unless_empty(env),
+            env_from: unless_empty(BTreeSet::from_iter(sources.map(without_hash))),
+            mounts: unless_empty(mounts),
+            exec: unless_empty(exec),
+            working_dir: filled(&container.working_dir),
+        })
     }
 
-    pub fn absorb(&mut self, other: &Self) {
-        self.pins.extend(other.pins.iter().cloned());
-        self.cautions.extend(other.cautions.iter().cloned());
+    pub fn admits(&self, container: &Container, pod: &Pod) -> bool {
+        let fits = |program| self.departure(container, &program, &Volumes::of(pod)).is_none();
+        self.is_for(container)
+            && image::matches(&self.image, &container.image)
+            && Program::of(container).is_ok_and(fits)
+    }
+
+    /// The variables that it names without a value, each with whether it steers the container.
+    pub fn open_variables(&self) -> Vec<(&str, bool)> {
+        let words = self.command.iter().chain(&self.args).flatten().map(String::as_str);
+        let mut steering = Steering::default();
+        steering.read_command(&Vec::from_iter(words));
+        let names = self.env.iter().flatten().filter(|variable| !variable.contains('='));
+        names.map(|name| (&**name, steering.has(name))).collect()
     }
 }
 
-/// Names alone, but with their values for those that decide what runs.
-fn variables(
-    program: &Program,
-    attachments: &[Attachment],
-    caution: &mut impl FnMut(String),
-) -> BTreeSet<String> {
-    let commands =
-        [&program.command, &program.args].into_iter().chain(program.exec.iter().map(|it| &it.1));
-    let texts = commands.flat_map(|it| it.iter()).map(|it| &**it);
-    let mut expanded: HashSet<&str> =
-        texts.chain(attachments.iter().map(|it| it.sub_path)).flat_map(references).collect();
+/// `words` are a command of this length, and then its arguments.
+fn patterns(words: &[&str], command: usize) -> Result<Vec<String>, Unpinnable> {
+    let pattern = |(at, is_code): (usize, bool)| {
+        let word = words[at];
+        let secrets = secrets(words, at);
+        if !is_code && (at > 0 || command == 0) {
+            let open = if secrets.is_empty() { image_tags(words, at) } else { secrets };
+            return Ok(starred(word, &open));
+        }
+        match (secrets.is_empty(), at.checked_sub(command)) {
+            (true, _) => Ok(glob::escape(word)),
+            (false, None) => Err(Unpinnable::Credential(format!("the script at command[{at}]"))),
+            (false, Some(at)) => Err(Unpinnable::Credential(format!("the script at args[{at}]"))),
+        }
+    };
+    code_among(words).into_iter().enumerate().map(pattern).collect()
+}
+
+/// The flag that a word is the value of, be it `--flag=value` or the word before, and where that
+/// value starts.
+fn flag_of<'a>(words: &[&'a str], at: usize) -> (&'a str, usize) {
+    let is_name = |name: &str| !name.contains(|it: char| it.is_whitespace() || ":/=".contains(it));
+    let before = at.checked_sub(1).map_or("", |before| words[before]);
+    match words[at].split_once('=') {
+        _ if before.starts_with('-') && is_name(before) && !words[at].starts_with('-') => {
+            (before, 0)
+        }
+        Some((name, _)) if name.starts_with('-') && is_name(name) => (name, name.len() + 1),
+        _ => ("", 0),
+    }
+}
+
+fn secrets(words: &[&str], at: usize) -> Vec<Range<usize>> {
+    let (flag, start) = flag_of(words, at);
+    match is_credential(flag, &words[at][start..]) {
+        true => std::iter::once(start..words[at].len()).collect(),
+        false => credentials::find(words[at]),
+    }
+}
+
+/// Where the word has the tag or the digest of an image.
+fn image_tags(words: &[&str], at: usize) -> Vec<Range<usize>> {
+    let (flag, _) = flag_of(words, at);
+    let mut tags = Vec::new();
+    let mut end = 0;
+    for part in words[at].split(['=', ',']) {
+        end += part.len();
+        if names_image(flag, part) {
+            tags.push(end - image::split(part).1.len() + 1..end);
+        }
+        end += 1;
+    }
+    tags
+}
+
+/// Without a slash, only the `name` of its flag or variable tells `redis:7` from a host and a port.
+fn names_image(name: &str, text: &str) -> bool {
+    let (repository, version) = image::split(text);
+    let is_step = |step: &str| {
+        step.starts_with(|it: char| it.is_ascii_alphanumeric())
+            && !step.ends_with(':')
+            && step.chars().all(|it| it.is_ascii_lowercase() || "0123456789._-:".contains(it))
+    };
+    (repository.contains('/') || name.to_ascii_lowercase().contains("image"))
+        && repository.split('/').all(is_step)
+        && repository.contains(|it: char| it.is_ascii_lowercase())
+        && version.len() > 1
+        && version.chars().all(|it| it.is_ascii_alphanumeric() || "._-:@".contains(it))
+}
+
+/// The pattern for the word, with a `*` for each of these parts.
+fn starred(word: &str, parts: &[Range<usize>]) -> String {
+    let mut pattern = String::new();
+    let mut done = 0;
+    for part in parts {
+        // After a backslash, a star would stand for itself.
+        pattern += &glob::escape(word[done..part.start].trim_end_matches('\\'));
+        pattern.push('*');
+        done = part.end;
+    }
+    pattern + &glob::escape(&word[done..])
+}
+
+/// `version` is the tag and the digest of the container's image.
+fn variables<'a>(
+    all: &'a [Variable],
+    mut steering: Steering<'a>,
+    version: &str,
+    is_injected: impl Fn(&str) -> bool,
+) -> Result<BTreeSet<String>, Unpinnable> {
+    let tag = version.trim_start_matches(':').split('@').next().unwrap_or_default();
+    let is_tag = |name: &str, value: &str| {
+        // Beside an image of the tag 1, `WORKERS=1` is a coincidence.
+        let name = name.to_ascii_lowercase();
+        let is_telling = tag.len() > 2 || name.contains("version") || name.contains("tag");
+        is_telling
+            && !tag.is_empty()
+            && value.trim_start_matches('v') == tag.trim_start_matches('v')
+    };
     let mut env = BTreeSet::new();
     // A value can refer only to the variables before it.
-    for variable in program.env.iter().rev() {
-        let (name, capitals) = (&*variable.name, variable.name.to_ascii_uppercase());
-        let decides =
-            expanded.contains(name) || STEERING.iter().any(|it| glob::matches(it, &capitals));
-        match variable.literal() {
-            Some(value) if decides => {
-                expanded.extend(references(value));
-                env.insert(format!("{name}={value}"));
-                continue;
+    for variable in all.iter().rev() {
+        let name = &*variable.name;
+        let Some(value) = variable.literal() else {
+            env.insert(name.to_owned());
+            continue;
+        };
+        let is_secret = is_credential(name, value) || !credentials::find(value).is_empty();
+        if steering.has(name) {
+            if is_secret {
+                return Err(Unpinnable::Credential(format!("the variable {name}")));
             }
-            None if decides => caution(format!(
-                "depends on the variable {name}, whose valueFrom no pin can hold: a pod may give it any value"
-            )),
-            _ => {}
+            steering.read_value(value);
+        } else if is_secret || names_image(name, value) || is_tag(name, value) || is_injected(name)
+        {
+            env.insert(name.to_owned());
+            continue;
         }
-        env.insert(name.to_owned());
+        env.insert(format!("{name}={value}"));
     }
-    env
-}
-
-/// The names that Kubernetes or a shell may expand: `$(A)`, `$A`, `${A}`, `$env:A` and `%A%`.
-fn references(text: &str) -> impl Iterator<Item = &str> {
-    text.split(['$', '%']).skip(1).filter_map(|rest| match rest.strip_prefix('(') {
-        Some(rest) => rest.split(')').next(),
-        None => {
-            let rest = rest.trim_start_matches('{').trim_start_matches("env:");
-            rest.split(|it: char| !it.is_ascii_alphanumeric() && it != '_').next()
-        }
-    })
+    Ok(env)
 }
 
 fn mount(given: &Attachment) -> Option<PinnedMount> {
@@ -161,11 +214,20 @@ fn mount(given: &Attachment) -> Option<PinnedMount> {
     };
     match (&volume.host_path, &volume.config_map, &volume.secret) {
         (Some(host), ..) => mount.host_path = Some(host.path.to_string()),
-        (_, Some(files), _) => mount.config_map = Some(files.name.to_string()),
-        (.., Some(files)) => mount.secret = Some(files.secret_name.to_string()),
+        (_, Some(files), _) => mount.config_map = Some(without_hash(&files.name)),
+        (.., Some(files)) => mount.secret = Some(without_hash(&files.secret_name)),
         _ => mount.kind = Some(volume.known_source().to_owned()),
     }
     Some(mount)
+}
+
+/// Kustomize ends a generated name with a hash of the content, in an alphabet that spells no word.
+fn without_hash(name: &str) -> String {
+    let is_hash = |it: &str| it.len() == 10 && it.chars().all(|it| "2456789bcdfghkmt".contains(it));
+    match name.rsplit_once('-') {
+        Some((stem, hash)) if is_hash(hash) => format!("{stem}-*"),
+        _ => name.to_owned(),
+    }
 }
 
 fn filled(text: &str) -> Option<String> {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Subject;
+use crate::commands::survey::Subject;
 use crate::exemption::Exemption;
 use crate::exemption::spec::{Expression, Operator, Selector};
 use crate::pod::{is_label_key, is_label_value};
