@@ -35,6 +35,48 @@ pub fn run(cluster: &ControlPlane) {
     let few = measure("15,000 pods in a file", 15_000, &[&list(&scratch, 15_000)]);
     let many = measure("150,000 pods in a file", 150_000, &[&list(&scratch, 150_000)]);
     println!("\nA pod takes {:.2} times as long in the larger file.", many / few);
+    crowded(&scratch);
+}
+
+/// One namespace, in which each workload has a service account and an exemption of its own.
+fn crowded(scratch: &Scratch) {
+    let write = |count: usize| {
+        let metadata = json!({"name": "crowded", "labels": {"plimsoll.dev/enforce": "baseline"}});
+        let mut objects =
+            vec![json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})];
+        for name in (0..count).map(|index| format!("app-{index}")) {
+            let containers = json!([{"name": "app", "image": name}]);
+            objects.push(json!({
+                "apiVersion": "apps/v1", "kind": "Deployment",
+                "metadata": {"name": name, "namespace": "crowded"},
+                "spec": {"template": {"spec": {"serviceAccountName": name, "hostNetwork": true, "containers": containers}}},
+            }));
+            objects.push(json!({
+                "apiVersion": "plimsoll.dev/v1", "kind": "PodSecurityExemption", "metadata": {"name": name},
+                "spec": {
+                    "reason": "r", "owner": "o", "match": {"namespaces": ["crowded"], "serviceAccounts": [name]},
+                    "allow": [{"control": "hostNamespaces", "values": ["hostNetwork"], "images": [name]}],
+                },
+            }));
+        }
+        let list = json!({"apiVersion": "v1", "kind": "List", "items": objects});
+        scratch.write(&format!("crowded-{count}.json"), list.to_string())
+    };
+    let files = [500, 5_000].map(write);
+    let columns = ["", "500 of each", "5,000 of each", "Times as long", "Target"];
+    heading("Exemptions and workloads in one namespace", &columns);
+    for call in [&["exemptions"][..], &["scan"], &["preview", "--delete=app-0"], &["policy"]] {
+        let [few, many] = files.each_ref().map(|file| {
+            let mut command = plimsoll::command();
+            command.args(call).args(["--kube-version=1.34", file]);
+            let started = Instant::now();
+            let output = command.output().unwrap();
+            assert!(matches!(output.status.code(), Some(0 | 1)) && !output.stdout.is_empty());
+            started.elapsed().as_secs_f64()
+        });
+        let target = against(many / few, Some(15.0));
+        println!("| `{}` | {few:.2} s | {many:.2} s | {:.1} | {target} |", call[0], many / few);
+    }
 }
 
 /// A third each are ready, ready with patches, and in need of an exemption.

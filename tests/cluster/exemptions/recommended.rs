@@ -45,7 +45,11 @@ fn real_workloads_are_admitted_as_they_are_and_in_no_other_way() {
     let mut recommend = plimsoll::command();
     recommend.args(["recommend", "--pin", "--reason=r", "--owner=o", "--level=restricted"]);
     let output = recommend.args(["--namespace", &namespace.name, &file]).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    // One Job's script has a password in a URL.
+    let complaints = String::from_utf8_lossy(&output.stderr);
+    assert_eq!(complaints.matches("is left out").count(), 1, "{complaints}");
+    assert_mentions(&complaints, &["container grafana-import-dashboards has a credential"]);
+    pods.retain(|pod| pod["spec"]["containers"][0]["name"] != "grafana-import-dashboards");
     let exemptions: Vec<Value> =
         serde_saphyr::from_multiple(str::from_utf8(&output.stdout).unwrap()).unwrap();
     for exemption in exemptions.iter().filter(|it| !it.is_null()) {

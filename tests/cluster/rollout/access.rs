@@ -56,7 +56,10 @@ fn what_may_not_be_read_is_named_and_never_called_ready() {
     let doubted = scan(&format!("-n {}", open.name)).exiting(0).json();
     assert_eq!(column(&doubted["namespaces"], "status"), ["unknown"]);
     assert_eq!(by_name(&doubted["namespaces"][0]["workloads"], "excused")["status"], "unknown");
+    let strict = scan(&format!("-n {} --strict", open.name)).exiting(2);
+    assert_mentions(&strict.stderr, &["a status is unknown"]);
     api().delete(&path_of(&excused)).ok();
+    scan(&format!("-n {} --strict", open.name)).exiting(0);
     let unnamed = scan("").exiting(2);
     assert_eq!(column(&unnamed.json()["namespaces"], "name"), [&*open.name]);
     assert_mentions(&unnamed.stderr, &["not allowed to list namespaces", "--namespace"]);

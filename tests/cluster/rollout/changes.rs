@@ -1,4 +1,4 @@
-//! `preview` and `grant`, held against what the cluster then does.
+//! `preview`, `grant` and revisions, held against what the cluster then does.
 
 use serde_json::json;
 
@@ -79,4 +79,54 @@ fn a_grant_admits_one_persons_debug_container_and_nothing_else() {
 
     grant("--group system:masters --profile sysadmin");
     until("the group's grant", || attempt("bob", privileged.clone()), Reply::is_ok);
+}
+
+#[test]
+fn what_a_namespace_has_refused_is_granted_only_to_a_workload_that_is_named() {
+    let (namespace, scratch) = (STOCK.namespace(json!({})), Scratch::default());
+    let name = &namespace.name;
+    let out = scratch.path("out");
+    let recommend = |flags: &str| {
+        let call = format!(
+            "recommend -n {name} --level baseline --reason r --owner o --output-dir {out} {flags}"
+        );
+        run(&CLUSTER.kubeconfig, &call)
+    };
+    let file = || std::fs::read_to_string(format!("{out}/{name}.default.yaml")).unwrap();
+    let edge = pod(json!({"hostNetwork": true}));
+    let set = namespace.create(&named("edge", workload("DaemonSet", &edge))).ok();
+    let owner = json!({
+        "apiVersion": "apps/v1", "kind": "DaemonSet", "name": "edge", "uid": set["metadata"]["uid"],
+        "controller": true,
+    });
+    let metadata = json!({"ownerReferences": [owner], "labels": set["spec"]["template"]["metadata"]["labels"]});
+    let running = merged(edge, json!({"metadata": metadata}));
+    namespace.create(&named("edge-x7k2p", running.clone())).ok();
+
+    // The pod is older than the label, so it is refused too, and yet it runs.
+    namespace.label(json!({"plimsoll.dev/enforce": "baseline"})).ok();
+    let ledger = || run(&CLUSTER.kubeconfig, &format!("exemptions -n {name} --format json")).json();
+    assert_eq!(column(&ledger()["ungranted"], "name"), ["edge"]);
+    recommend("--pin").exiting(0);
+    let agreed = file();
+    apply(&CLUSTER, &agreed);
+    namespace.await_admission(&running);
+    assert_eq!(ledger()["ungranted"], json!([]));
+
+    let shell = container("app", json!({"command": ["sh"]}));
+    for change in [json!({"containers": [shell]}), json!({"hostPID": true})] {
+        api().patch(&path_of(&set), &json!({"spec": {"template": {"spec": change}}})).ok();
+        assert_mentions(
+            &recommend("--prune").exiting(1).stderr,
+            &["DaemonSet edge", "left out", "--workload"],
+        );
+        assert_eq!(file(), agreed);
+    }
+    recommend(&format!("--workload {name}/DaemonSet/edge")).exiting(0);
+    apply(&CLUSTER, &file());
+    namespace.await_admission(&merged(
+        running.clone(),
+        json!({"spec": {"hostPID": true, "containers": [shell]}}),
+    ));
+    namespace.submit(&running).ok();
 }

@@ -2,12 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::{apply, column, label, run};
+use super::{apply, assert_unhardened, by_name, column, label, run};
 use crate::harness::api::{Api, Reply, items};
-use crate::harness::control_plane::{ControlPlane, Options};
-use crate::harness::plimsoll::Serve;
+use crate::harness::control_plane::{ControlPlane, MINOR, Options};
+use crate::harness::installation::{Installation, POLICY, WEBHOOKS};
 use crate::harness::wait::until;
-use crate::harness::webhooks::Webhooks;
 use crate::support::objects::*;
 use crate::support::{assert_mentions, corpus};
 
@@ -35,58 +34,131 @@ fn load(api: &Api, objects: &[Value]) -> Vec<(String, Value)> {
     workloads.enumerate().map(store).collect()
 }
 
+/// A workload's pod, with what the scan says of it after the rollout.
+struct Subject {
+    namespace: String,
+    pod: Value,
+    is_exempted: bool,
+    is_daemon: bool,
+    is_pinned: bool,
+    would_wait: bool,
+}
+
+impl Subject {
+    fn submit(&self, api: &Api, pod: &Value) -> Reply {
+        api.dry_run().create_in(&self.namespace, pod)
+    }
+
+    /// With this field set in every container.
+    fn running(&self, field: &str, value: &Value) -> Value {
+        let mut pod = self.pod.clone();
+        for list in ["initContainers", "containers"] {
+            let containers = pod["spec"].get_mut(list).and_then(Value::as_array_mut);
+            containers.into_iter().flatten().for_each(|container| container[field] = value.clone());
+        }
+        pod
+    }
+
+    /// It is admitted as it is, and no other program can use its exemption.
+    fn assert_tied(&self, api: &Api) {
+        assert_unhardened(&self.submit(api, &self.pod).ok());
+        let mut intruders = vec![self.running("image", &json!("example.com/intruder:1"))];
+        intruders.extend(self.is_pinned.then(|| self.running("command", &json!(["intruder"]))));
+        for mut intruder in intruders {
+            // Otherwise a pod whose exemption only spares it the patches would get them, and pass.
+            intruder["metadata"]["labels"]["plimsoll.dev/patch"] = json!("false");
+            assert_mentions(&self.submit(api, &intruder).refused(403), &["violates PodSecurity"]);
+        }
+    }
+}
+
 #[test]
 #[ignore = "needs ../shared/corpus"]
-fn unlabelled_namespaces_reach_restricted_with_every_workload_admitted() {
-    let objects = corpus::objects();
+fn real_workloads_reach_restricted_unchanged_and_tied_and_start_in_an_outage() {
     let cluster = ControlPlane::start(Options::default());
     let (api, kubeconfig) = (&cluster.api, &cluster.kubeconfig);
-    let pods = load(api, &objects);
-    assert!(pods.len() > 60);
+    let pods = load(api, &corpus::objects());
+    let scope = "--level restricted --exclude-namespace kube-system,gate";
 
     // Not even the CRD is there yet.
-    let before = run(kubeconfig, "scan --level restricted --format json").exiting(1);
+    let before = run(kubeconfig, &format!("scan --format json {scope}")).exiting(1);
     assert_eq!(before.stderr, "");
     let namespaces = &before.json()["namespaces"];
     assert!(column(namespaces, "enforce").iter().all(|it| *it == "privileged:latest"));
-    let workloads = column(namespaces, "workloads").into_iter().flat_map(items);
-    assert_eq!(workloads.count(), pods.len());
-    let recommend = "recommend --level restricted --reason rollout --owner me --expires 2099-01-01";
-    let advice = run(kubeconfig, recommend).exiting(0).stdout;
+    assert_eq!(column(namespaces, "workloads").into_iter().flat_map(items).count(), pods.len());
+    let recommend = format!("recommend {scope} --reason rollout --owner me --expires 2099-01-01");
+    let advice = run(kubeconfig, &recommend).exiting(0).stdout;
 
-    cluster.install_crd();
+    let installation = Installation::prepare(&cluster, &json!({}));
+    let server = installation.serve();
+    installation.apply(&WEBHOOKS);
+    installation.apply(&POLICY);
     apply(&cluster, &advice);
-    let server = Serve::cluster(&cluster).start();
-    let _webhooks = Webhooks::plimsoll(&server).register(api);
     assert_eq!(label(&cluster, &advice), items(namespaces).len());
 
-    let root = container("intruder", json!({"securityContext": {"privileged": true}}));
-    let mut intruded = 0;
-    for (namespace, pod) in &pods {
-        let submit = |pod: &Value| api.dry_run().create_in(namespace, pod);
-        until("the label", || submit(&pod_with_context(json!({"runAsUser": 0}))), is_denied);
-        submit(pod).ok();
-        let mut pod = pod.clone();
-        pod["spec"]["containers"].as_array_mut().unwrap().push(root.clone());
-        let reply = submit(&pod);
-        // The API server itself refuses that beside Windows containers.
-        if reply.status != 422 {
-            assert_mentions(&reply.refused(403), &["privileged (container", "\"intruder\""]);
-            intruded += 1;
+    let after = run(kubeconfig, "scan --format json -l plimsoll.dev/enforce").exiting(0).json();
+    let fixed = format!("restricted:v1.{}", *MINOR);
+    assert!(column(&after["namespaces"], "enforce").iter().all(|it| **it == fixed));
+    assert_eq!(run(kubeconfig, &recommend).exiting(0).stdout, "");
+    let ledger = run(kubeconfig, "exemptions --format json").exiting(0).json();
+    let mut grants = column(&ledger["exemptions"], "grants").into_iter().flat_map(items);
+    assert_eq!(grants.find(|grant| grant["needed"] != true), None);
+
+    let subject = |(index, (namespace, pod)): (usize, (String, Value))| {
+        let workloads = &by_name(&after["namespaces"], &namespace)["workloads"];
+        let workload = by_name(workloads, &format!("w{index}"));
+        let danger =
+            |name: &Value| &by_name(&ledger["exemptions"], name.as_str().unwrap())["danger"];
+        let would_wait = workload["waitsInOutage"] != json!([]);
+        let line = format!(" w{index} in {namespace}: it passes only with patches\n");
+        assert_eq!(advice.contains(&line), would_wait, "{line}");
+        Subject {
+            is_exempted: workload["exemptions"] != json!([]),
+            is_daemon: workload["kind"] == "DaemonSet",
+            is_pinned: items(&workload["exemptions"]).iter().any(|name| danger(name) == "node"),
+            would_wait,
+            namespace,
+            pod,
+        }
+    };
+    let subjects = Vec::from_iter(pods.into_iter().enumerate().map(subject));
+    let count = |holds: fn(&Subject) -> bool| subjects.iter().filter(|it| holds(it)).count();
+    let [exempted, pinned, daemons, waiting] = [
+        |it: &Subject| it.is_exempted,
+        |it: &Subject| it.is_pinned,
+        |it: &Subject| it.is_daemon,
+        |it: &Subject| it.would_wait,
+    ]
+    .map(count);
+    println!(
+        "{} workloads: {exempted} exempted, {pinned} pinned, {daemons} DaemonSets, {waiting} wait",
+        subjects.len()
+    );
+    assert!(exempted > 50 && pinned > 15 && daemons > 15);
+
+    let root = pod_with_context(json!({"runAsUser": 0}));
+    for subject in &subjects {
+        until("the label", || subject.submit(api, &root), |reply| reply.status == 403);
+        until("the exemption", || subject.submit(api, &subject.pod), Reply::is_ok);
+        if subject.is_exempted {
+            subject.assert_tied(api);
         }
     }
-    assert!(intruded > 50, "{intruded}");
 
-    let after = run(kubeconfig, "scan --format json").exiting(0).json();
-    assert!(column(&after["namespaces"], "enforce").iter().all(|it| *it == "restricted:latest"));
-    assert_eq!(run(kubeconfig, recommend).exiting(0).stdout, "");
-    let ledger = run(kubeconfig, "exemptions --format json").exiting(0).json();
-    let grants: Vec<_> =
-        column(&ledger["exemptions"], "grants").into_iter().flat_map(items).collect();
-    assert!(grants.len() > 100);
-    assert_eq!(grants.iter().find(|it| it["needed"] != true), None);
-}
-
-fn is_denied(reply: &Reply) -> bool {
-    reply.status == 403
+    drop(server);
+    for subject in &subjects {
+        assert!(
+            !subject.would_wait || !(subject.is_exempted || subject.is_daemon),
+            "{}",
+            subject.pod
+        );
+        if subject.would_wait {
+            subject.submit(api, &subject.pod).refused(403);
+        } else {
+            until("the standby policy", || subject.submit(api, &subject.pod), Reply::is_ok);
+        }
+        if subject.is_exempted {
+            subject.assert_tied(api);
+        }
+    }
 }

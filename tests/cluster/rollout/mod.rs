@@ -81,3 +81,17 @@ fn label(cluster: &ControlPlane, advice: &str) -> usize {
     let commands = advice.lines().filter_map(|line| line.strip_prefix("# kubectl "));
     commands.inspect(|command| _ = kubectl(cluster, command)).count()
 }
+
+#[track_caller]
+fn assert_unhardened(admitted: &Value) {
+    let patches = admitted["metadata"]["annotations"]["plimsoll.dev/patched"].as_str();
+    let hardening = [
+        "runAsUser",
+        "runAsNonRoot",
+        "allowPrivilegeEscalation",
+        "dropCapabilities",
+        "seccompProfile",
+    ];
+    let mut patches = patches.unwrap_or_default().split(',');
+    assert!(!patches.any(|patch| hardening.contains(&patch)), "{admitted}");
+}

@@ -1,10 +1,9 @@
-//! What `recommend` prints for random pods is enough, and no part of it can be left out.
+//! What `recommend` prints for random pods admits them unhardened, and grants nothing that they lack.
 
 use serde_json::{Value, json};
 
-use super::{apply, label, run};
+use super::{apply, assert_unhardened, column, label, run};
 use crate::harness::api::items;
-use crate::harness::control_plane::EXEMPTIONS;
 use crate::harness::process::Scratch;
 use crate::support::generator::Generator;
 use crate::support::objects::*;
@@ -40,73 +39,15 @@ fn has_os_error(pod: &Value) -> bool {
     run("", &call).exit != 0
 }
 
-/// The exemption less one entry, one value or one container, and expired.
-fn narrowings(exemption: &Value) -> Vec<Value> {
-    let mut narrowed = Vec::new();
-    let mut without = |list: &str, index| {
-        let mut exemption = exemption.clone();
-        let list = exemption.pointer_mut(list).unwrap().as_array_mut().unwrap();
-        list.remove(index);
-        let is_valid = !list.is_empty();
-        narrowed.extend(is_valid.then_some(exemption));
-    };
-    let entries = items(&exemption["spec"]["allow"]);
-    for (at, entry) in entries.iter().enumerate() {
-        without("/spec/allow", at);
-        for key in ["values", "containers"] {
-            (0..items(&entry[key]).len())
-                .for_each(|it| without(&format!("/spec/allow/{at}/{key}"), it));
-        }
-    }
-    narrowed.push(merged(exemption.clone(), json!({"spec": {"expires": "2000-01-01T00:00:00Z"}})));
-    narrowed
-}
-
-/// Judges each narrowing in a namespace of its own, in one run of `check`.
-fn assert_minimal(exemption: &Value, pods: &[Value], level: &str) {
-    let scope = &exemption["spec"]["match"];
-    let (account, selector) = (&scope["serviceAccounts"][0], &scope["podSelector"]);
-    let is_selected =
-        |pod: &&Value| selector.is_null() || selector["matchLabels"] == pod["metadata"]["labels"];
-    let (narrowed, mut objects) = (narrowings(exemption), Vec::new());
-    for (index, exemption) in narrowed.iter().enumerate() {
-        let name = format!("n{index}");
-        let changes = json!({"metadata": {"name": name, "managedFields": null}, "spec": {"match": {"namespaces": [name]}}});
-        objects.push(merged(exemption.clone(), changes));
-        let own = pods
-            .iter()
-            .filter(|pod| pod["spec"]["serviceAccountName"] == *account)
-            .filter(is_selected);
-        objects
-            .extend(own.map(|pod| merged(pod.clone(), json!({"metadata": {"namespace": name}}))));
-    }
-    let scratch = Scratch::default();
-    let list = json!({"apiVersion": "v1", "kind": "List", "items": objects});
-    let file = scratch.write("narrowed.json", list.to_string());
-    let release = api().get("/version").ok()["gitVersion"].take();
-    let flags = format!("--level {level} --kube-version {}", release.as_str().unwrap());
-    let checked =
-        run("", &format!("check --patched --format json {flags} {file}")).exiting(1).json();
-    for (index, narrowed) in narrowed.iter().enumerate() {
-        let refuses = |it: &Value| it["namespace"] == format!("n{index}") && it["allowed"] == false;
-        assert!(
-            items(&checked["results"]).iter().any(refuses),
-            "at {level}, {} would do in place of {} for {}",
-            narrowed["spec"]["allow"],
-            exemption["spec"]["allow"],
-            json!(pods)
-        );
-    }
-}
-
 #[test]
 fn recommended_exemptions_are_enough_and_every_part_is_needed() {
     let (mut generator, mut entries) = (Generator::seeded(), 0);
     for _ in 0..12 {
-        let level = generator.pick(&["baseline", "restricted", "restricted", "restricted:v1.24"]);
+        let level = generator.pick(&["baseline", "restricted", "hardened", "restricted:v1.24"]);
         let namespace = STOCK.namespace(json!({}));
         let pods = populate(&namespace, &mut generator);
-        let call = format!("recommend --reason r --owner o --level {level} -n {}", namespace.name);
+        let scope = format!("--level {level} -n {}", namespace.name);
+        let call = format!("recommend --as-written --reason r --owner o {scope}");
         let advice = run(&CLUSTER.kubeconfig, &call).exiting(0).stdout;
         if advice.contains("kind:") {
             apply(&CLUSTER, &advice);
@@ -114,13 +55,15 @@ fn recommended_exemptions_are_enough_and_every_part_is_needed() {
         assert_eq!(label(&CLUSTER, &advice), 1);
         let intruder = container("intruder", json!({"securityContext": {"privileged": true}}));
         namespace.await_denial(&pod(json!({"containers": [intruder]})));
-        pods.iter().for_each(|pod| _ = namespace.await_admission(pod));
+        pods.iter().for_each(|pod| assert_unhardened(&namespace.await_admission(pod).ok()));
 
-        let is_own = |it: &Value| it["spec"]["match"]["namespaces"][0] == namespace.name;
-        for exemption in api().list(EXEMPTIONS).into_iter().filter(is_own) {
-            entries += items(&exemption["spec"]["allow"]).len();
-            assert_minimal(&exemption, &pods, level);
+        let ledger = run(&CLUSTER.kubeconfig, &format!("exemptions --format json {scope}")).json();
+        let is_own = |it: &&Value| it["match"]["namespaces"][0] == namespace.name;
+        for exemption in items(&ledger["exemptions"]).iter().filter(is_own) {
+            let needed = column(&exemption["grants"], "needed");
+            assert!(needed.iter().all(|needed| **needed == true), "{exemption:#}");
+            entries += needed.len();
         }
     }
-    assert!(entries > 50, "only {entries} entries were recommended");
+    assert!(entries > 50, "only {entries} values were recommended");
 }

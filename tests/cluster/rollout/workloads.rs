@@ -71,7 +71,8 @@ fn a_pod_that_was_patched_does_not_raise_the_floor() {
 fn a_floor_that_would_shadow_the_exemption_is_lowered() {
     let namespace = STOCK.namespace(json!({"pod-security.kubernetes.io/enforce": "baseline"}));
     namespace.create(&workload("PodTemplate", &host_pid_pod())).ok();
-    let call = format!("recommend --reason r --owner o -n {}", namespace.name);
+    let name = &namespace.name;
+    let call = format!("recommend --reason r --owner o -n {name} --workload {name}/PodTemplate/w");
     let advice = run(&CLUSTER.kubeconfig, &call).exiting(0).stdout;
     apply(&CLUSTER, &advice);
     assert_eq!(scan(&namespace, "")["workloads"][0]["shadowed"], true);
@@ -81,7 +82,8 @@ fn a_floor_that_would_shadow_the_exemption_is_lowered() {
     namespace.await_admission(&host_pid_pod());
     namespace.await_denial(&pod(json!({"hostIPC": true})));
     let scanned = scan(&namespace, "");
-    assert_eq!([&scanned["status"], &scanned["enforce"]], ["ready", "baseline:latest"]);
+    let fixed = format!("baseline:v1.{}", *crate::harness::control_plane::MINOR);
+    assert_eq!([&scanned["status"], &scanned["enforce"]], ["ready", &fixed]);
 }
 
 #[test]
