@@ -30,11 +30,27 @@ pub struct RepositoryArgs {
     #[arg(long, value_name = "GLOB", requires = "paths")]
     exclude: Vec<String>,
 
-    /// Render charts with these values; a later file wins
+    /// The PATHs are files that changed: read the whole repository, and judge what they feed
+    #[arg(long, requires = "paths")]
+    changed: bool,
+
+    /// Download remote charts, dependencies and bases into a cache, with helm and kustomize
+    #[arg(long, requires = "paths")]
+    fetch: bool,
+
+    /// Render charts that Flux and Argo CD do not deploy with these values; a later file wins
     #[arg(long, value_name = "FILE", requires = "paths")]
     values: Vec<PathBuf>,
 
-    /// How long one kustomization or chart may take to build
+    /// Render those charts as a release of this name [default: release-name]
+    #[arg(long, value_name = "NAME", requires = "paths")]
+    release_name: Option<String>,
+
+    /// Tell charts that the cluster also has these APIs, such as monitoring.coreos.com/v1
+    #[arg(long, value_name = "API", value_delimiter = ',', requires = "paths")]
+    api_versions: Vec<String>,
+
+    /// How long one kustomization or chart may take to build, or to fetch
     #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
     build_timeout: u32,
 
@@ -59,7 +75,11 @@ impl RepositoryArgs {
             paths: paths.to_vec(),
             namespace: namespace.to_owned(),
             exclude: self.exclude.clone(),
+            changed: self.changed,
+            fetch: self.fetch,
             values: self.values.clone(),
+            release_name: self.release_name.clone(),
+            api_versions: self.api_versions.clone(),
             timeout: Duration::from_secs(self.build_timeout.into()),
             stdin_name: self.stdin_name.clone(),
         }
@@ -78,7 +98,12 @@ pub fn with_progress<T>(work: impl FnOnce(Progress) -> T) -> T {
         let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
         ProgressBar::new(total as u64).with_style(style).with_finish(ProgressFinish::AndClear)
     };
-    work(&|done, total| bar.get_or_init(|| start(total)).set_position(done as u64))
+    work(&|done, total| {
+        let bar = bar.get_or_init(|| start(total));
+        // Each deployer that is found adds a root.
+        bar.set_length(total as u64);
+        bar.set_position(done as u64);
+    })
 }
 
 /// What `--strict` has against a run.

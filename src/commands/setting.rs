@@ -102,7 +102,7 @@ impl<'a> Setting<'a> {
 
     /// For the objects that a kustomization or a chart builds.
     pub fn within(self, root: &'a Root) -> Self {
-        Self { snapshot: root.snapshot.as_ref().unwrap_or(self.snapshot), ..self }
+        Self { snapshot: root.own_snapshot().unwrap_or(self.snapshot), ..self }
     }
 }
 

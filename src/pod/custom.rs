@@ -81,10 +81,8 @@ const TEMPLATED: &[(&str, &str, &[&str])] = &[
 /// Kinds whose controllers make pods from something else than a template.
 const OPAQUE: &[(&str, &[&str])] = &[
     ("tekton.dev", &["TaskRun", "PipelineRun"]),
-    ("argoproj.io", &["Workflow", "CronWorkflow", "Application", "ApplicationSet"]),
+    ("argoproj.io", &["Workflow", "CronWorkflow"]),
     ("monitoring.coreos.com", &["Prometheus", "PrometheusAgent", "Alertmanager", "ThanosRuler"]),
-    ("helm.toolkit.fluxcd.io", &["HelmRelease"]),
-    ("kustomize.toolkit.fluxcd.io", &["Kustomization"]),
     ("helm.cattle.io", &["HelmChart"]),
     ("postgresql.cnpg.io", &["Cluster"]),
     ("kafka.strimzi.io", &["Kafka", "KafkaConnect", "KafkaMirrorMaker2", "KafkaBridge"]),
@@ -97,6 +95,10 @@ const NO_PODS: &[(&str, &[&str])] = &[
     ("", &["PersistentVolume"]),
     ("policy", &["PodSecurityPolicy"]),
     ("metrics.k8s.io", &["PodMetrics"]),
+    // These deploy other objects, which are built and judged in their place.
+    ("argoproj.io", &["Application", "ApplicationSet"]),
+    ("helm.toolkit.fluxcd.io", &["HelmRelease"]),
+    ("kustomize.toolkit.fluxcd.io", &["Kustomization"]),
 ];
 
 /// In the groups that end so, pod settings are patterns.

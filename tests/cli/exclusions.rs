@@ -47,8 +47,8 @@ fn the_ledgers_cure_for_a_shadow_keeps_the_label_of_an_excluded_namespace() {
             "allow": [{"control": "hostNamespaces", "values": ["hostPID"]}],
         },
     })]);
-    let run =
-        sandbox.run(&format!("exemptions --format json cluster.yaml {ROOT}/deploy/plimsoll.yaml"));
+    let run = sandbox
+        .run(&format!("exemptions --format json cluster.yaml {ROOT}/deploy/server/plimsoll.yaml"));
     let cures = run.assert(0, "").json()["exemptions"][0]["shadowed"].to_string();
     assert_eq!(NAMESPACES.map(|it| lowers(&cures, it)), [false, true], "{cures}");
     assert!(cures.contains("keep that label"), "{cures}");

@@ -162,7 +162,7 @@ fn plimsolls_own_chart_and_kustomization_are_restricted() {
     assert_eq!(
         files,
         [
-            format!("{ROOT}/deploy/plimsoll.yaml"),
+            format!("{ROOT}/deploy/server/plimsoll.yaml"),
             format!("{ROOT}/charts/plimsoll/templates/deployment.yaml")
         ]
     );
@@ -177,4 +177,136 @@ fn a_finding_points_into_the_branch_that_was_taken() {
     sandbox.write("app/templates/pods.yaml", format!("{head}{volumes}"));
     let run = sandbox.run("check app --level baseline --format json");
     assert_eq!(run.places("hostPathVolumes"), ["app/templates/pods.yaml:12:5"]);
+}
+
+const PRIVILEGED: &str = "    securityContext: {privileged: true}\n";
+
+fn bare_chart(helm: &str, more: &str) -> Sandbox {
+    let sandbox = Sandbox::with_programs(&[helm]);
+    sandbox.write("app/Chart.yaml", format!("apiVersion: v2\nname: app\nversion: 1.0.0\n{more}"));
+    sandbox
+}
+
+fn when(condition: &str, text: &str) -> String {
+    format!("{{{{ if {condition} }}}}\n{text}{{{{ end }}}}\n")
+}
+
+#[test]
+fn what_only_an_upgrade_an_api_or_the_crds_folder_gives_is_judged_once() {
+    for helm in ["helm", "helm3"] {
+        let sandbox = bare_chart(helm, "");
+        let has = |api: &str| format!(".Capabilities.APIVersions.Has {api:?}");
+        for (name, condition) in [
+            ("upgrade", ".Release.IsUpgrade".to_owned()),
+            ("install", ".Release.IsInstall".to_owned()),
+            ("kind", has("apps/v1/DaemonSet")),
+            ("old", has("policy/v1beta1/PodSecurityPolicy")),
+            ("given", has("example.com/v1")),
+        ] {
+            sandbox.write(
+                &format!("app/templates/{name}.yaml"),
+                when(&condition, &pod(name, PRIVILEGED)),
+            );
+        }
+        sandbox.write("app/crds/all.yaml", pod("crd", PRIVILEGED));
+        sandbox.write(
+            "app/templates/worse.yaml",
+            pod("worse", &when(".Release.IsUpgrade", PRIVILEGED)),
+        );
+        sandbox
+            .write("app/templates/random.yaml", pod("random", "    args: [x{{ randAlpha 9 }}]\n"));
+        let names = |flags: &str| {
+            let run = sandbox.run(&format!("check . --level baseline --format json {flags}"));
+            let results = run.assert(1, "").results();
+            assert!(results.iter().all(|it| it["allowed"] == (it["name"] == "random")), "{run:#?}");
+            let mut names: Vec<_> = results.iter().map(|it| it["name"].as_str().unwrap()).collect();
+            names.sort_unstable();
+            names.join(" ")
+        };
+        assert_eq!(names(""), "crd install kind random upgrade worse");
+        assert_eq!(
+            names("--kube-version v1.24 --api-versions a/v1,example.com/v1"),
+            "crd given install kind old random upgrade worse"
+        );
+    }
+}
+
+#[test]
+fn a_chart_that_refuses_an_upgrade_is_still_judged_as_an_install() {
+    let sandbox = bare_chart("helm", "");
+    let refusal = when(".Release.IsUpgrade", "{{ fail \"give the old password\" }}");
+    sandbox.write("app/templates/pod.yaml", pod("web", &refusal));
+    let run = sandbox.run("check . --level baseline --format json");
+    assert_eq!(run.assert(0, "").columns(&["name"]), json!([["web"]]));
+    assert!(run.skipped("reason")[0].contains("give the old password"));
+}
+
+#[test]
+fn a_missing_dependency_is_named_and_one_in_the_repository_is_used() {
+    for helm in ["helm", "helm3"] {
+        let dependencies = "dependencies:
+- {name: db, version: 1.0.0, repository: 'https://charts.example.invalid'}
+- {name: agent, version: 1.0.0, repository: 'file://../shared/.agent', alias: edge}";
+        let sandbox = bare_chart(helm, dependencies);
+        sandbox.write("app/templates/pod.yaml", pod("own", PRIVILEGED));
+        sandbox.write("shared/.agent/Chart.yaml", "apiVersion: v2\nname: agent\nversion: 1.0.0");
+        sandbox.write("shared/.agent/templates/pod.yaml", pod("{{ .Chart.Name }}", PRIVILEGED));
+        let run = sandbox.run("check . --level baseline --format json");
+        assert_eq!(run.assert(1, "").columns(&["name"]), json!([["edge"], ["own"]]));
+        let places = ["shared/.agent/templates/pod.yaml:9:23", "app/templates/pod.yaml:9:23"];
+        assert_eq!(run.places("privileged"), places);
+        assert!(run.skipped("reason")[0].contains("lacks the dependency db"), "{run:#?}");
+        assert!(!sandbox.path("app/charts").exists());
+    }
+}
+
+#[test]
+fn a_package_can_be_named_and_a_subchart_is_found_by_its_name() {
+    let sandbox = bare_chart("helm", "");
+    sandbox.write("app/charts/folder/Chart.yaml", "apiVersion: v2\nname: inner\nversion: 1.0.0");
+    sandbox.write("app/charts/folder/templates/pod.yaml", pod("{{ .Release.Name }}", PRIVILEGED));
+    let judged = |path: &str| {
+        let run = sandbox
+            .run(&format!("check {path} --level baseline --release-name shop --format json"));
+        run.assert(1, "").columns(&["file", "name"])
+    };
+    assert_eq!(judged("app"), json!([["app/charts/folder/templates/pod.yaml", "shop"]]));
+    sandbox.execute("helm package app");
+    assert_eq!(judged("app-1.0.0.tgz"), json!([["app-1.0.0.tgz", "shop"]]));
+    sandbox.write("top/Chart.yaml", "apiVersion: v2\nname: top\nversion: 1.0.0");
+    sandbox.execute("helm package app --destination top/charts");
+    assert_eq!(judged("top"), json!([["top/charts/app-1.0.0.tgz", "shop"]]));
+}
+
+#[test]
+fn a_finding_keeps_its_line_whatever_actions_come_before_it() {
+    let sandbox = bare_chart("helm", "");
+    let annotations = [
+        "script: |\n      {{- if .Chart }}\n      echo\n      {{- end }}",
+        "class: {{ if not .Chart }}\"\"{{ else }}{{ .Chart.Name }}{{ end }}",
+        "{{ if .Chart }}role: {{ .Chart.Name }}{{ end }}",
+        "{{ printf \"%s:\" .Chart.Name }} text",
+        "list: {{ \"'\" }}a: b'",
+    ];
+    let mut expected = Vec::new();
+    for (index, annotation) in annotations.iter().enumerate() {
+        let name = format!("p{index}\n  annotations:\n    {annotation}\n    other: b");
+        let (file, text) = (format!("app/templates/{index}.yaml"), pod(&name, "  hostPID: true\n"));
+        expected.push(format!("{file}:{}:3", text.lines().count()));
+        sandbox.write(&file, text);
+    }
+    let run = sandbox.run("check . --level baseline --format json");
+    assert_eq!(run.assert(1, "").places("hostNamespaces"), expected);
+}
+
+#[test]
+fn a_made_up_release_name_enters_no_exemption_in_silence() {
+    let sandbox = bare_chart("helm", "");
+    let more = "  hostNetwork: true\n  serviceAccountName: {{ .Release.Name }}-agent\n";
+    sandbox.write("app/templates/pod.yaml", pod("agent", more));
+    let recommend =
+        |flags| sandbox.run(&format!("recommend . --level baseline --reason r --owner o {flags}"));
+    recommend("").assert(0, "give --release-name");
+    let named = recommend("--release-name mon");
+    assert!(named.stdout.contains("mon-agent") && !named.stderr.contains("release"), "{named:#?}");
 }

@@ -487,32 +487,88 @@ fn check_promises_a_fix_only_where_no_overlay_can_stand_in_its_way() {
 }
 
 #[test]
-fn fix_leaves_alone_what_flux_or_argo_cd_patches_as_it_deploys() {
+fn fix_judges_an_edit_by_what_flux_and_argo_cd_deploy() {
     let patches = json!([{"target": {"kind": "Deployment"}, "patch": patch(PRIVILEGED)}]);
-    let flux = |spec| json!({"apiVersion": "kustomize.toolkit.fluxcd.io/v1", "kind": "Kustomization", "spec": spec});
-    let argo =
-        |spec| json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "spec": spec});
-    let source = json!({"path": "dev", "kustomize": {"patches": patches}});
-    for (deployer, spared) in [
-        (flux(json!({"path": "./dev/", "patches": patches})), Some("base")),
-        (flux(json!({"path": "./plain", "components": ["../root"]})), Some("plain")),
-        (argo(json!({"source": source})), Some("base")),
-        (argo(json!({"sources": [source]})), Some("base")),
-        (flux(json!({"path": "./dev", "patches": []})), None),
-        (flux(json!({"path": "./elsewhere", "patches": patches})), None),
+    let object = |api: &str, kind: &str, spec| json!({"apiVersion": api, "kind": kind, "metadata": {"name": "apps"}, "spec": spec});
+    let flux = |spec| object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", spec);
+    let argo = |kind, spec| object("argoproj.io/v1alpha1", kind, spec);
+    let source = |path| json!({"path": path, "kustomize": {"patches": patches}});
+    let generated = json!({"template": {"spec": {"source": source("plain/{{name}}")}}});
+    // In how many of its two containers each file may forbid escalation.
+    for (deployer, edits) in [
+        (flux(json!({"path": "./dev/", "patches": patches})), [1, 2]),
+        (flux(json!({"path": "./plain", "components": ["../root"]})), [2, 1]),
+        (argo("Application", json!({"source": source("dev")})), [1, 2]),
+        (argo("Application", json!({"sources": [source("dev")]})), [1, 2]),
+        (argo("ApplicationSet", generated), [2, 0]),
+        (flux(json!({"path": "./dev", "patches": []})), [2, 2]),
+        (flux(json!({"path": "./elsewhere", "patches": patches})), [2, 2]),
     ] {
         for paths in [".", "base/web.yaml plain/web.yaml"] {
             let sandbox = repository();
             overlay(&sandbox, "dev", RESOURCES);
             sandbox.write("plain/web.yaml", WEB).write("clusters/apps.yaml", deployer.to_string());
-            let run = fix(&sandbox, paths);
-            assert_eq!(run.stderr.contains("apps.yaml patches it"), spared.is_some(), "{run:#?}");
-            for folder in ["base", "plain"] {
-                let is_untouched = sandbox.read(&format!("{folder}/web.yaml")) == WEB;
-                assert_eq!(is_untouched, spared == Some(folder), "{deployer} {paths}");
-            }
+            let component = json!({"kind": "Component", "patches": patches});
+            sandbox.write("root/kustomization.yaml", component.to_string());
+            let run = sandbox.run(&format!("fix --write {paths}"));
+
+            let count = |file| sandbox.read(file).matches("allowPrivilegeEscalation").count();
+            assert_eq!(["base/web.yaml", "plain/web.yaml"].map(count), edits, "{paths} {run:#?}");
         }
     }
+}
+
+#[test]
+fn what_can_be_built_without_a_remote_part_is_judged() {
+    let remote = "resources: [../base, 'https://git.example.invalid/a/b?ref=v1']\nnamespace: shop";
+    let for_remote = patch("hostPID: true").replace("name: web", "name: theirs");
+    for (more, namespace, allowed) in [
+        ("patches: [{path: own.yaml}]", "shop", false),
+        ("patches: [{path: own.yaml}, {path: theirs.yaml}]", "shop", false),
+        // This cannot be built at all, so the base is judged as it is written.
+        ("replicas: [{name: theirs, count: 2}]", "default", true),
+    ] {
+        let sandbox = repository();
+        sandbox.write("all/kustomization.yaml", format!("{remote}\n{more}"));
+        for (file, text) in [("own.yaml", &patch(PRIVILEGED)), ("theirs.yaml", &for_remote)] {
+            if more.contains(file) {
+                sandbox.write(&format!("all/{file}"), text);
+            }
+        }
+        let run = sandbox.run("check . --level baseline --format json");
+        let seen = run.columns(&["name", "namespace", "allowed"]);
+        assert_eq!(seen, json!([["web", namespace, allowed]]), "{run:#?}");
+        assert_eq!(run.skipped("file"), ["all/kustomization.yaml"]);
+        assert!(run.skipped("reason")[0].contains("--fetch fetches (all/kustomization.yaml:1)"));
+    }
+}
+
+#[test]
+fn kubectl_is_used_beside_a_kustomize_that_cannot_be_run() {
+    let sandbox = repository().using(&["kubectl"]);
+    let judged = || sandbox.run("check . --level baseline --strict").assert(0, "").stdout.clone();
+    sandbox.write(".programs/kustomize", "not executable");
+    assert!(judged().contains("1 allowed"));
+    sandbox.script("kustomize", "echo no version is set >&2; exit 126");
+    assert!(judged().contains("1 allowed"));
+}
+
+#[test]
+fn overlays_share_their_surroundings_only_where_they_agree() {
+    let sandbox = repository();
+    let mut expected = Vec::new();
+    for team in ["a", "b"] {
+        for level in ["baseline", "privileged", "restricted"] {
+            let metadata = json!({"name": team, "labels": {"plimsoll.dev/enforce": level}});
+            let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata});
+            let own = json!({"resources": ["../base", "namespace.json"], "namespace": team});
+            sandbox.write(&format!("{team}-{level}/namespace.json"), namespace.to_string());
+            sandbox.write(&format!("{team}-{level}/kustomization.yaml"), own.to_string());
+            expected.push(json!([team, format!("{level}:latest")]));
+        }
+    }
+    let run = sandbox.run("check . --format json");
+    assert_eq!(run.columns(&["namespace", "policy"]), json!(expected));
 }
 
 #[test]

@@ -27,6 +27,16 @@ impl Sandbox {
         self
     }
 
+    /// Runs one of the sandbox's programs, or else one of this machine's, and gives what it printed.
+    pub fn execute(&self, line: &str) -> String {
+        let path = format!("{}:{}", self.path(PROGRAMS).display(), std::env::var("PATH").unwrap());
+        let mut shell = Command::new("sh");
+        shell.args(["-c", line]).current_dir(self.path("")).env("PATH", path);
+        let output = shell.env("KUBECONFIG", "/dev/null").output().unwrap();
+        assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
     pub fn script(&self, program: &str, body: &str) {
         let name = format!("{PROGRAMS}/{program}");
         self.write(&name, format!("#!/bin/sh\n{body}\n"));

@@ -1,5 +1,12 @@
 //! What a repository holds besides manifests, and what CI asks of the output.
 
+mod argo;
+mod boundary;
+mod changed;
+mod fetch;
+mod flux;
+mod server;
+
 use serde_json::{Value, json};
 
 use crate::sandbox::{Sandbox, piped, pod, utf16};
@@ -120,4 +127,23 @@ fn junit_names_differ_and_sarif_names_standard_input_as_a_path() {
         let location = &sarif["runs"][0]["results"][0]["locations"][0]["physicalLocation"];
         assert_eq!(location["artifactLocation"]["uri"], uri);
     }
+}
+
+#[test]
+fn scan_counts_the_misspelt_fields_that_it_does_not_name() {
+    let pods: Vec<_> = (0..30).map(|n| pod(&format!("p{n}"), "  hostPid: true\n")).collect();
+    let run = piped(pods.join("---\n"), "scan --level baseline");
+    run.assert(0, "unknown fields not named here: 10");
+    assert_eq!(run.stderr.matches("hostPid is unknown").count(), 20);
+}
+
+#[test]
+fn a_helmfile_is_skipped() {
+    let sandbox = Sandbox::new();
+    let files = ["helmfile.d/web.yaml", "helmfile.yaml", "more/helmfile.yaml.gotmpl"];
+    for file in files {
+        sandbox
+            .write(file, "releases:\n- name: web\n  installed: {{ env \"WEB\" | default true }}");
+    }
+    assert_eq!(sandbox.run("check . --format json").assert(0, "").skipped("file"), files);
 }

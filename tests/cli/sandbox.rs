@@ -39,6 +39,15 @@ impl Sandbox {
         self
     }
 
+    /// Writes several files. Each starts with a line `-- NAME`.
+    pub fn tree(&self, files: &str) -> &Self {
+        for file in files.split("\n-- ").skip(1) {
+            let (name, contents) = file.split_once('\n').unwrap_or((file, ""));
+            self.write(name, format!("{contents}\n"));
+        }
+        self
+    }
+
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap()
     }
@@ -48,6 +57,7 @@ impl Sandbox {
         let mut command = Command::new(env!("CARGO_BIN_EXE_plimsoll"));
         command.args(arguments.split_whitespace()).current_dir(self.0.path());
         command.env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR");
+        command.env("XDG_CACHE_HOME", self.path(".cache"));
         if self.path(PROGRAMS).exists() {
             command.env("PATH", self.path(PROGRAMS));
         }

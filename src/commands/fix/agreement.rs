@@ -1,4 +1,4 @@
-//! Which edits of a Kustomize resource are right in every root that uses it.
+//! Which edits of a resource are right in every root that uses it.
 //!
 //! Each root's own object is patched, as the webhook would patch it. An edit goes into the resource
 //! only if each root wants it or has it already, and no patch stands in its way.
@@ -37,18 +37,15 @@ impl Agreement {
         namespace: &str,
     ) -> Self {
         let (mut agreement, mut uses) = (Self::default(), HashMap::<_, Vec<Variant>>::new());
-        for (file, deployer) in &dependents.patched_on_deploy {
-            let veto = format!("{deployer} patches it as it is deployed, to an unknown effect");
-            agreement.vetoes.insert(file.clone(), veto);
-        }
-        for (root, user) in dependents.roots(inputs) {
+        for root in inputs.roots.iter().chain(&dependents.outside) {
+            let user = &root.ingredients;
             let unreadable = dependents.unreadable.as_ref();
             let doubt = unreadable.map(|it| format!("{it} cannot be read, and may use it"));
             let is_as_written = user.is_passive && root.errors.is_empty();
             if let Some(veto) = veto(root).filter(|_| !is_as_written).or(doubt) {
                 agreement.vetoes.extend(user.resources.iter().map(|it| (it.clone(), veto.clone())));
             }
-            if root.skipped.is_none() && root.errors.is_empty() {
+            if root.skipped.is_empty() && root.errors.is_empty() {
                 agreement
                     .files
                     .extend(user.resources.iter().map(|it| (it.clone(), HashMap::new())));
@@ -91,9 +88,10 @@ impl Agreement {
 }
 
 fn veto(root: &Root) -> Option<String> {
-    let cause = if root.skipped.is_some() || !root.errors.is_empty() {
+    let mut objects = root.objects.iter().zip(&root.sources);
+    let cause = if !root.skipped.is_empty() || !root.errors.is_empty() {
         "was not built"
-    } else if root.sources.contains(&None) {
+    } else if objects.any(|(object, file)| file.is_none() && object.kind() != "Namespace") {
         "renames objects in a way that cannot be followed"
     } else {
         return None;

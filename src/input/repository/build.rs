@@ -1,147 +1,126 @@
-//! What building a kustomization and rendering a chart have in common.
+//! What all builds share.
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::time::Duration;
 
+use super::boundary::Repository;
+use super::deploy::kinds;
 use super::exclusions::Exclusions;
-use super::kustomize::ResourceCache;
-use super::tool::Tool;
-use super::walk::PathNames;
-use super::{Selection, Skipped, surroundings};
-use crate::config::Config;
+use super::fetch::Fetcher;
+use super::kustomize::graph::Graph;
+use super::program::Programs;
+use super::walk::Walk;
+use super::{surroundings, workloads};
 use crate::input::manifest::{self, Error, Object};
 use crate::pod::Pods;
 use crate::snapshot::Snapshot;
-use crate::standard::Release;
+
+pub const IGNORE_FILE: &str = ".plimsollignore";
+
+/// What to read, and how to build it.
+#[derive(Clone)]
+pub struct Selection {
+    pub paths: Vec<PathBuf>,
+    /// The paths are files that changed, and what they feed is wanted.
+    pub changed: bool,
+    /// That of objects that name none.
+    pub namespace: String,
+    pub exclude: Vec<String>,
+    /// For charts that nothing deploys, as is the name.
+    pub values: Vec<PathBuf>,
+    pub release_name: Option<String>,
+    pub api_versions: Vec<String>,
+    pub fetch: bool,
+    /// For each run of a program.
+    pub timeout: Duration,
+    /// What to call standard input.
+    pub stdin_name: String,
+}
 
 pub struct Builder<'a> {
     pub selection: &'a Selection,
-    pub config: &'a Config,
-    pub release: Release,
-    pub names: PathNames,
-    pub exclusions: Exclusions,
+    /// For its configuration and its version of Kubernetes.
+    pub snapshot: &'a Snapshot,
+    pub repository: Arc<Repository>,
+    pub exclusions: Arc<Exclusions>,
     /// `--values`, as absolute paths, which Helm cannot take for addresses.
     pub values: Vec<PathBuf>,
-    pub resources: ResourceCache,
-    kustomize: OnceLock<Option<Tool>>,
-    helm: OnceLock<Option<Tool>>,
+    pub graph: Graph,
+    pub programs: Programs,
+    /// Present under `--fetch`.
+    pub fetcher: Option<Fetcher>,
 }
 
 impl<'a> Builder<'a> {
     pub fn new(selection: &'a Selection, snapshot: &'a Snapshot) -> Result<Self, Error> {
-        let names = PathNames::new(&selection.paths);
-        let folders = names.paths().filter(|it| !selection.exclude.is_empty() && it.is_dir());
-        let starts: Vec<_> = folders.chain([names.here()]).map(Path::to_owned).collect();
+        let repository = Arc::new(Repository::new(&selection.paths));
+        let mut exclusions = Exclusions::new(&repository, Some(IGNORE_FILE));
+        if !selection.exclude.is_empty() {
+            for start in repository.named().filter(|it| it.is_dir()).chain([&*repository.here]) {
+                let added = exclusions.add(start, &selection.exclude.join("\n"));
+                added.map_err(|error| Error::of_file("--exclude", error))?;
+            }
+        }
         let absolute = |path: &PathBuf| {
             let found = path.metadata().and_then(|_| std::path::absolute(path));
             found.map_err(|error| Error::of_file(&path.to_string_lossy(), error))
         };
         Ok(Self {
             selection,
-            config: snapshot.config(),
-            release: snapshot.release(),
-            exclusions: Exclusions::new(&selection.exclude, &starts)?,
-            names,
+            snapshot,
+            exclusions: exclusions.into(),
             values: selection.values.iter().map(absolute).collect::<Result<_, _>>()?,
-            resources: ResourceCache::default(),
-            kustomize: OnceLock::new(),
-            helm: OnceLock::new(),
+            graph: Graph::new(repository.clone(), selection.fetch),
+            repository,
+            programs: Programs::new(selection.timeout),
+            fetcher: selection.fetch.then(Fetcher::default),
         })
     }
 
-    pub fn kustomize(&self) -> Option<&Tool> {
-        let find = || Tool::find("kustomize").or_else(|| Tool::find("kubectl"));
-        self.kustomize.get_or_init(find).as_ref()
-    }
-
-    pub fn helm(&self) -> Option<&Tool> {
-        self.helm.get_or_init(|| Tool::find("helm")).as_ref()
+    pub fn walk(&self) -> Walk<'_> {
+        Walk {
+            repository: &self.repository,
+            exclusions: self.exclusions.clone(),
+            hidden: ".",
+            namespace: &self.selection.namespace,
+        }
     }
 
     /// Whether the objects of a resource or a template are unwanted, though its folder is built.
     pub fn is_left_out(&self, file: &Path, folder: &Path) -> bool {
-        self.exclusions.cover(file, folder) && self.names.paths().all(|named| named != file)
+        self.exclusions.cover(file, folder) && !self.is_asked_for(file)
     }
 
-    /// The objects in what a program printed for `file`. Their lines are in no file yet.
-    pub fn read(&self, file: &Arc<str>, printed: &str) -> (Vec<Object>, Vec<Error>) {
-        let (mut objects, mut errors) = (Vec::new(), Vec::new());
-        manifest::read_text(file, 1, printed, |read| match read {
-            Ok(object) => objects.extend(matters(&object, self.config).then_some(object)),
-            Err(error) => {
-                let cause = format!("what it builds is unreadable: {}", error.cause);
-                errors.push(Error::of_file(file, cause));
-            }
+    /// Whether a walk from the nearest of the PATHs, or else from the top, would leave a path out.
+    pub fn is_excluded(&self, path: &Path) -> bool {
+        match path.ancestors().find(|folder| self.is_asked_for(folder)) {
+            Some(named) => self.exclusions.cover(path, named),
+            None => self.exclusions.hide(path),
+        }
+    }
+
+    fn is_asked_for(&self, path: &Path) -> bool {
+        !self.selection.changed && self.repository.is_named(path)
+    }
+
+    /// The objects in what a program printed. Their lines are in no file yet.
+    pub fn read(&self, printed: &str) -> Vec<Result<Object, String>> {
+        let mut all = Vec::new();
+        manifest::read_text(&"".into(), 1, printed, |read| match read {
+            Ok(object) => all.extend(self.matters(&object).then_some(Ok(object))),
+            Err(error) => all.push(Err(format!("what it builds is unreadable: {}", error.cause))),
         });
-        (objects, errors)
-    }
-}
-
-/// A kustomization that no other uses, or a chart, with what came of building it.
-pub struct Root {
-    /// Its `kustomization.yaml` or `Chart.yaml`.
-    pub file: Arc<str>,
-    /// Those that bear on a verdict.
-    pub objects: Vec<Object>,
-    /// For Kustomize, the canonical file of each object's resource, if that could be told.
-    pub sources: Vec<Option<PathBuf>>,
-    pub errors: Vec<Error>,
-    pub skipped: Option<Skipped>,
-    /// Its own, where another root gives a Namespace or an exemption of the same name otherwise.
-    pub snapshot: Option<Snapshot>,
-}
-
-impl Root {
-    pub(super) fn new(file: Arc<str>) -> Self {
-        Self {
-            file,
-            objects: vec![],
-            sources: vec![],
-            errors: vec![],
-            skipped: None,
-            snapshot: None,
-        }
+        all
     }
 
-    /// Takes the objects of a later build of the same root.
-    pub fn refresh(&mut self, later: Self) {
-        (self.objects, self.sources) = (later.objects, later.sources);
-    }
-
-    pub(super) fn skip(&mut self, kind: &str, name: &str, namespace: &str, reason: String) {
-        let (file, line) = (self.file.to_string(), 1);
-        let [kind, name, namespace] = [kind, name, namespace].map(str::to_owned);
-        self.skipped = Some(Skipped { file, line, kind, name, namespace, reason });
-    }
-}
-
-/// Most of what is built, by size, is CRDs and ConfigMaps, which need not be kept.
-fn matters(object: &Object, config: &Config) -> bool {
-    surroundings::includes(object)
-        || !Pods::of(&object.value, &config.workload_kinds).are_none()
-        || super::workloads::refuse_mistyped_kind(object).is_err()
-}
-
-/// Told how many roots are built, and of how many.
-pub type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
-
-pub struct Counter<'a> {
-    done: AtomicUsize,
-    total: usize,
-    progress: Progress<'a>,
-}
-
-impl<'a> Counter<'a> {
-    pub fn new(total: usize, progress: Progress<'a>) -> Self {
-        if total > 0 {
-            progress(0, total);
-        }
-        Self { done: 0.into(), total, progress }
-    }
-
-    pub fn add_one(&self) {
-        let before = self.done.fetch_add(1, Ordering::Relaxed);
-        (self.progress)(before + 1, self.total);
+    /// Most of what is built, by size, is CRDs, which need not be kept.
+    pub fn matters(&self, object: &Object) -> bool {
+        surroundings::includes(object)
+            || object.is_unrendered()
+            || kinds::is_deployer(object)
+            || kinds::is_referent(object)
+            || !Pods::of(&object.value, &self.snapshot.config().workload_kinds).are_none()
+            || workloads::refuse_mistyped_kind(object).is_err()
     }
 }

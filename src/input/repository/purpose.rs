@@ -1,12 +1,14 @@
-//! Which of the files that were found are manifests, and which are parts of a kustomization.
+//! Which of the files that were found are manifests, and which are parts of a root.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::build::Builder;
-use super::kustomize::{Graph, Role};
-use super::walk::Candidate;
-use super::{Selection, Skipped};
+use super::kustomize::references::Role;
+use super::layout::kustomizations_in;
+use super::root::{Ingredients, Usage};
+use super::walk::{Candidate, whole_file};
+use super::workloads::Skipped;
 use crate::input::manifest::{Object, Source};
 use crate::pod::{Pods, WorkloadKind, select};
 
@@ -17,7 +19,7 @@ pub struct InputFile {
     pub purpose: Purpose,
 }
 
-/// What the kustomizations make of a file.
+/// What the roots make of a file.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
     /// It is judged as it is.
@@ -67,67 +69,74 @@ fn lacks_image(object: &Object) -> bool {
     matches!(Pods::of(&object.value, &[]), Pods::Templates(all) if all.iter().any(|it| is_partial(it.pod())))
 }
 
-pub(super) fn classify(
-    mut candidates: Vec<Candidate>,
-    graph: &Graph,
-    roots: &[&Path],
-    builder: &Builder,
-    skipped: &mut Vec<Skipped>,
-) -> Vec<InputFile> {
-    let reached: HashSet<&Path> = graph.closure(roots.iter().copied()).into_iter().collect();
-    let mut resources: Vec<&Path> = roots.iter().flat_map(|it| graph.resources(it)).collect();
-    let mut listed = HashSet::new();
-    resources.retain(|it| listed.insert(*it));
-    let can_build = roots.is_empty() || builder.kustomize().is_some();
-    if !can_build {
-        // Then they are judged as they are, even those of a base outside the PATHs.
-        let is_outside = |file: &&Path| builder.names.paths().all(|it| !file.starts_with(it));
-        candidates.extend(resources.into_iter().filter(is_outside).map(|real| Candidate {
-            source: Source::file(&builder.names.of(real), real),
-            real: real.to_owned(),
-            is_named: false,
-        }));
-    }
-    let unreadable: HashSet<&Path> = graph.unreadable().collect();
-    let mut files = Vec::new();
-    for Candidate { source, real, is_named } in candidates {
-        let (user, around) = (|role| graph.user(&real, role), graph.around(&real));
-        let patched = user(Role::Patch);
-        let purpose = match around {
-            _ if patched.is_some() => Purpose::Patch,
-            _ if listed.contains(real.as_path()) && can_build => Purpose::Resource,
-            _ if user(Role::Resource).is_some() => Purpose::Plain,
-            _ if !is_named
-                && [Role::Data, Role::Plugin, Role::Replacements]
-                    .into_iter()
-                    .any(|it| user(it).is_some()) =>
-            {
-                continue;
-            }
-            // Its patches cannot be told from its resources, and its error stands for all of them.
-            Some(folder)
-                if !is_named && unreadable.contains(folder) && reached.contains(folder) =>
-            {
-                continue;
-            }
-            Some(_) => Purpose::Unlisted,
-            None => Purpose::Plain,
-        };
-        let lone = patched.filter(|it| !reached.contains(it)).map(|it| graph.name(it));
-        let file = InputFile { source, real, purpose };
-        skipped.extend(lone.map(|user| lone_patch(&file, user, builder.selection)));
-        files.push(file);
-    }
-    files
+/// What the kustomizations that are known, and the roots, do with files.
+pub(super) struct Purposes<'a> {
+    builder: &'a Builder<'a>,
+    /// For each file and role, the first kustomization that uses it so.
+    users: HashMap<(PathBuf, Role), PathBuf>,
+    /// For each folder with a kustomization, its file if that cannot be read.
+    folders: HashMap<PathBuf, Option<PathBuf>>,
+    built: HashSet<&'a PathBuf>,
+    /// The other ingredients of the roots.
+    reached: HashSet<&'a PathBuf>,
 }
 
-pub(super) fn lone_patch(file: &InputFile, user: &str, selection: &Selection) -> Skipped {
-    Skipped {
-        file: file.source.name().to_string(),
-        line: 1,
-        kind: "Patch".into(),
-        name: file.real.file_name().unwrap_or_default().to_string_lossy().into(),
-        namespace: selection.namespace.clone(),
-        reason: format!("it is judged only as a part of {user}"),
+impl<'a> Purposes<'a> {
+    pub fn new(builder: &'a Builder, roots: impl IntoIterator<Item = &'a Ingredients>) -> Self {
+        // A file that is named alone may be the patch of a kustomization above it.
+        let repository = &builder.repository;
+        let above: HashSet<_> =
+            repository.named().flat_map(|it| repository.folders_above(it)).collect();
+        let above = above.into_iter().filter(|folder| !kustomizations_in(folder).is_empty());
+        builder.graph.closure(above.map(|folder| builder.graph.get(folder)).collect());
+
+        let (mut users, mut folders) = (HashMap::new(), HashMap::new());
+        for own in builder.graph.known() {
+            for used in &own.uses {
+                users.entry(used.clone()).or_insert_with(|| own.file.clone());
+            }
+            folders.insert(own.folder.clone(), own.own.is_none().then(|| own.file.clone()));
+        }
+        let (mut built, mut reached) = (HashSet::new(), HashSet::new());
+        for root in roots {
+            built.extend(root.resources.iter().filter(|_| root.usage == Usage::Built));
+            reached.extend(&root.others);
+        }
+        Self { builder, users, folders, built, reached }
+    }
+
+    pub fn user(&self, file: &Path, role: Role) -> Option<&PathBuf> {
+        self.users.get(&(file.to_owned(), role))
+    }
+
+    /// Nothing, if the file is no manifest.
+    pub fn of(&self, file: &Candidate) -> Option<Purpose> {
+        let is_used_as = |role| self.user(&file.real, role).is_some();
+        let around = file.real.ancestors().skip(1).find_map(|folder| self.folders.get(folder));
+        // Its patches cannot be told from its resources, and its error stands for all of them.
+        let is_lost = around.into_iter().flatten().any(|broken| self.reached.contains(broken));
+        let is_data = [Role::Data, Role::Plugin, Role::Replacements].into_iter().any(is_used_as);
+        match around {
+            _ if is_used_as(Role::Patch) => Some(Purpose::Patch),
+            _ if self.built.contains(&file.real) => Some(Purpose::Resource),
+            _ if is_used_as(Role::Resource) => Some(Purpose::Plain),
+            _ if file.met_at.is_some() && (is_lost || is_data) => None,
+            Some(_) => Some(Purpose::Unlisted),
+            None => Some(Purpose::Plain),
+        }
+    }
+
+    /// The kustomizations that cannot be read, so that what they use is unknown.
+    pub fn unreadable(&self) -> impl Iterator<Item = &PathBuf> {
+        self.folders.values().flatten().filter(|file| file.exists())
+    }
+
+    /// For a patch whose kustomization is in no root.
+    pub fn lone_patch(&self, file: &InputFile) -> Option<Skipped> {
+        let user = self.user(&file.real, Role::Patch).filter(|it| !self.reached.contains(it))?;
+        let reason =
+            format!("it is judged only as a part of {}", self.builder.repository.name(user));
+        let namespace = &self.builder.selection.namespace;
+        Some(Skipped { reason, ..whole_file("Patch", file.source.name(), namespace) })
     }
 }

@@ -1,15 +1,16 @@
-//! From the PATHs of a command line to the files, kustomizations and charts that they hold.
+//! From paths to the files, kustomizations and charts that they hold.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::io;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use walkdir::{DirEntry, WalkDir};
+use ignore::{DirEntry, WalkBuilder};
 
+use super::boundary::{LEADS_OUT, Repository};
 use super::exclusions::Exclusions;
-use super::helm::{self, Chart};
-use super::kustomize;
+use super::layout;
+use super::workloads::Skipped;
 use crate::input::manifest::{Error, Source};
 
 /// A file that may hold manifests.
@@ -17,8 +18,8 @@ pub struct Candidate {
     pub source: Source,
     /// Canonical, or empty for a pipe.
     pub real: PathBuf,
-    /// It is one of the PATHs.
-    pub is_named: bool,
+    /// Where the walk met it, which differs for a link. Nothing, if it is one of the PATHs.
+    pub met_at: Option<PathBuf>,
 }
 
 #[derive(Default)]
@@ -27,198 +28,167 @@ pub struct Found {
     pub files: Vec<Candidate>,
     /// Canonical folders.
     pub kustomizations: Vec<PathBuf>,
-    pub charts: Vec<Chart>,
+    /// Each with the folders and templates of it that were asked for.
+    pub charts: BTreeMap<PathBuf, Vec<PathBuf>>,
+    /// Programs, which only Argo CD takes for manifests.
+    pub jsonnet: Vec<PathBuf>,
     pub errors: Vec<Error>,
+    pub skipped: Vec<Skipped>,
     seen: HashSet<PathBuf>,
 }
 
-impl Found {
-    /// `-` is standard input. A folder gives what is below it, by name, leaving out what is hidden.
-    pub fn under(paths: &[PathBuf], stdin_name: &str, exclusions: &Exclusions) -> Self {
-        let mut found = Self::default();
+pub struct Walk<'a> {
+    pub repository: &'a Repository,
+    pub exclusions: Arc<Exclusions>,
+    /// The start of the names that are passed over.
+    pub hidden: &'static str,
+    /// That of what is skipped.
+    pub namespace: &'a str,
+}
+
+impl Walk<'_> {
+    /// `-` is standard input. A folder gives what is below it, by name.
+    pub fn paths(&self, paths: &[PathBuf], stdin_name: &str) -> Found {
+        let mut found = Found::default();
         for path in paths {
+            let name = path.to_string_lossy();
             if path == Path::new("-") {
                 found.add_pipe(Source::piped(stdin_name, io::stdin().lock()));
-            } else {
-                found.add_path(path, exclusions);
+            } else if path.is_file() || path.is_dir() {
+                self.named(&mut found, path);
+            } else if found.seen.insert(path.clone()) {
+                let pipe = std::fs::File::open(path).map_err(|error| Error::of_file(&name, error));
+                found.add_pipe(pipe.and_then(|pipe| Source::piped(&name, pipe)));
             }
         }
         found
     }
 
+    fn named(&self, found: &mut Found, path: &Path) {
+        let Some(real) = self.follow(found, path, &path.to_string_lossy()) else {
+            return;
+        };
+        // A subchart that is one of the PATHs is a chart of its own.
+        let part = std::iter::once(&*real)
+            .chain(self.repository.folders_above(&real))
+            .find(|step| layout::is_chart_part(step));
+        if layout::is_package(&real) {
+            found.charts.insert(real.clone(), vec![real]);
+        } else if let Some(chart) = part.and_then(Path::parent).filter(|_| !layout::is_chart(&real))
+        {
+            let wanted = if real.ends_with(layout::CHART) { chart } else { &real };
+            found.charts.entry(chart.to_owned()).or_default().push(wanted.to_owned());
+        } else if real.is_dir() {
+            self.folder(found, &real);
+        } else {
+            self.file(found, path, real, true);
+        }
+    }
+
+    /// The canonical path, unless it lies outside the repository.
+    fn follow(&self, found: &mut Found, path: &Path, name: &str) -> Option<PathBuf> {
+        match path.canonicalize() {
+            Ok(real) if self.repository.holds(&real) => return Some(real),
+            Ok(_) => found.skipped.push(self.skipped("Link", name, LEADS_OUT)),
+            Err(error) => found.errors.push(Error::of_file(name, error)),
+        }
+        None
+    }
+
+    pub fn folder(&self, found: &mut Found, folder: &Path) {
+        if !found.seen.insert(folder.to_owned()) {
+            return;
+        }
+        let (exclusions, hidden) = (self.exclusions.clone(), self.hidden);
+        let is_wanted = move |entry: &DirEntry| {
+            !(entry.file_name().as_encoded_bytes().starts_with(hidden.as_bytes())
+                || exclusions.name(entry.path(), is_folder(entry))
+                || layout::is_chart_part(entry.path()))
+        };
+        let mut walk = WalkBuilder::new(folder);
+        walk.standard_filters(false).sort_by_file_name(Ord::cmp).filter_entry(is_wanted);
+        for entry in walk.build() {
+            match entry {
+                Ok(entry) => self.entry(found, &entry),
+                Err(error) => {
+                    found.errors.push(Error::of_file(&self.repository.name(folder), error))
+                }
+            }
+        }
+    }
+
+    fn entry(&self, found: &mut Found, entry: &DirEntry) {
+        let path = entry.path();
+        let may_matter = is_folder(entry)
+            || layout::is_manifest(path)
+            || layout::is_kustomization(path)
+            || layout::is_helmfile(path);
+        if !may_matter {
+            found.jsonnet.extend(layout::has_extension(path, &["jsonnet"]).then(|| path.into()));
+            return;
+        }
+        if entry.path_is_symlink() {
+            match self.follow(found, path, &self.repository.name(path)) {
+                Some(real) if real.is_dir() => self.folder(found, &real),
+                Some(real) if real.is_file() => self.file(found, path, real, false),
+                _ => {}
+            }
+        } else if entry.file_type().is_some_and(|kind| kind.is_file()) {
+            self.file(found, path, path.to_owned(), false);
+        } else if layout::is_chart(path) {
+            found.charts.entry(path.to_owned()).or_default().push(path.to_owned());
+        }
+    }
+
+    fn file(&self, found: &mut Found, path: &Path, real: PathBuf, is_named: bool) {
+        let name = self.repository.name(&real);
+        let is_in_chart = path.ancestors().any(|folder| found.charts.contains_key(folder));
+        if layout::is_kustomization(path) {
+            // Its paths start from its own folder, even if it is a link.
+            found
+                .kustomizations
+                .extend(Path::new(".").join(path).with_file_name("").canonicalize());
+        } else if layout::is_helmfile(path) {
+            let reason = "helmfile is never run; pipe in what `helmfile template` prints";
+            found.skipped.push(self.skipped("Helmfile", &name, reason));
+        } else if (is_named || !is_in_chart || self.is_plain_manifest(&real))
+            && found.seen.insert(real.clone())
+        {
+            let met_at = (!is_named).then(|| path.to_owned());
+            found.files.push(Candidate { source: Source::file(&name, &real), real, met_at });
+        }
+    }
+
+    /// Beside its templates a chart keeps values and data, which need not be YAML until rendered.
+    fn is_plain_manifest(&self, file: &Path) -> bool {
+        let is_values = file.file_stem().is_some_and(|it| it.to_string_lossy().contains("values"));
+        let is_plain = |text: &str| text.contains("apiVersion") && !text.contains("{{");
+        !is_values && self.repository.read(file).map_or(true, |page| is_plain(page.text()))
+    }
+
+    fn skipped(&self, kind: &str, file: &str, reason: &str) -> Skipped {
+        Skipped { reason: reason.into(), ..whole_file(kind, file, self.namespace) }
+    }
+}
+
+/// Stands for a file that is skipped, and has no reason yet.
+pub fn whole_file(kind: &str, file: &str, namespace: &str) -> Skipped {
+    let name = Path::new(file).file_name().unwrap_or_default().to_string_lossy().into();
+    let [kind, file, namespace] = [kind, file, namespace].map(str::to_owned);
+    Skipped { file, line: 1, kind, name, namespace, reason: String::new() }
+}
+
+fn is_folder(entry: &DirEntry) -> bool {
+    entry
+        .file_type()
+        .is_some_and(|kind| kind.is_dir() || kind.is_symlink() && entry.path().is_dir())
+}
+
+impl Found {
     fn add_pipe(&mut self, pipe: Result<Source, Error>) {
         match pipe {
-            Ok(source) => {
-                self.files.push(Candidate { source, real: PathBuf::new(), is_named: true })
-            }
+            Ok(source) => self.files.push(Candidate { source, real: PathBuf::new(), met_at: None }),
             Err(error) => self.errors.push(error),
         }
     }
-
-    fn add_path(&mut self, path: &Path, exclusions: &Exclusions) {
-        let mut walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
-        // The canonical folders that lead to an entry, and whether each lies in a chart.
-        let mut above: Vec<(PathBuf, bool)> = Vec::new();
-        while let Some(entry) = walk.next() {
-            let entry = match entry {
-                Ok(entry) => entry,
-                Err(error) => {
-                    self.errors.extend(walk_error(path, &error, exclusions));
-                    continue;
-                }
-            };
-            above.truncate(entry.depth());
-            let (is_folder, parent) = (entry.file_type().is_dir(), above.last());
-            let written = parent.map(|(folder, _)| folder.join(entry.file_name()));
-            let is_left_out = written
-                .as_ref()
-                .is_some_and(|it| is_hidden(&entry) || exclusions.name(it, is_folder));
-            let real = written.filter(|_| !entry.path_is_symlink());
-            let real = real.unwrap_or_else(|| canonical(entry.path()));
-            let in_chart = parent.is_some_and(|(_, in_chart)| *in_chart);
-
-            let is_wanted = !is_left_out && !self.add_to_chart(&real, entry.depth() == 0, in_chart);
-            if !is_folder {
-                if is_wanted {
-                    self.add_file(&entry, real, in_chart);
-                }
-            } else if is_wanted && self.seen.insert(real.clone()) {
-                let is_chart = helm::is_chart(&real);
-                if is_chart {
-                    Chart::include(&mut self.charts, &real, &real);
-                }
-                above.push((real, in_chart || is_chart));
-            } else {
-                walk.skip_current_dir();
-            }
-        }
-    }
-
-    /// Whether only Helm can read this path.
-    fn add_to_chart(&mut self, real: &Path, is_named: bool, in_chart: bool) -> bool {
-        let chart = (is_named || in_chart).then(|| helm::chart_of(real, is_named)).flatten();
-        if let Some((chart, part)) = chart.as_ref().filter(|_| is_named) {
-            Chart::include(&mut self.charts, chart, part);
-        }
-        chart.is_some()
-    }
-
-    fn add_file(&mut self, entry: &DirEntry, real: PathBuf, in_chart: bool) {
-        let (path, is_named) = (entry.path(), entry.depth() == 0);
-        let name = path.strip_prefix(".").unwrap_or(path).to_string_lossy();
-        if !entry.file_type().is_file() {
-            if is_named && self.seen.insert(real) {
-                let pipe = std::fs::File::open(path).map_err(|error| Error::of_file(&name, error));
-                self.add_pipe(pipe.and_then(|pipe| Source::piped(&name, pipe)));
-            }
-        } else if kustomize::is_kustomization(path) {
-            // Its paths start from its own folder, even if it is a link.
-            self.kustomizations.push(canonical(&Path::new(".").join(path).with_file_name("")));
-        } else if (is_named || is_manifest(path) && (!in_chart || helm::is_plain_manifest(path)))
-            && self.seen.insert(real.clone())
-        {
-            self.files.push(Candidate { source: Source::file(&name, path), real, is_named });
-        }
-    }
-}
-
-/// Names the files that were reached through a kustomization or a chart, as the PATHs name theirs.
-pub struct PathNames {
-    here: PathBuf,
-    /// Each PATH, canonical and as given.
-    paths: Vec<(PathBuf, PathBuf)>,
-}
-
-impl PathNames {
-    pub fn new(paths: &[PathBuf]) -> Self {
-        let real = |path: &PathBuf| Some((path.canonicalize().ok()?, path.clone()));
-        Self { here: canonical(Path::new(".")), paths: paths.iter().filter_map(real).collect() }
-    }
-
-    pub fn here(&self) -> &Path {
-        &self.here
-    }
-
-    /// The PATHs that exist, canonical.
-    pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.paths.iter().map(|(real, _)| real.as_path())
-    }
-
-    pub fn of(&self, real: &Path) -> Arc<str> {
-        let given =
-            |(path, given): &(PathBuf, PathBuf)| Some(given.join(real.strip_prefix(path).ok()?));
-        let path = self.paths.iter().find_map(given).unwrap_or_else(|| {
-            if self.paths.iter().all(|(_, given)| given.is_absolute()) {
-                return real.to_owned();
-            }
-            let shared = self.here.components().zip(real.components());
-            let shared = shared.take_while(|(here, there)| here == there).count();
-            let up = self.here.components().skip(shared).map(|_| Component::ParentDir);
-            up.chain(real.components().skip(shared)).collect()
-        });
-        let parts = path.components().filter(|it| *it != Component::CurDir);
-        parts.collect::<PathBuf>().to_string_lossy().into()
-    }
-}
-
-/// Whether a folder is the top of a git repository.
-pub fn is_top(folder: &Path) -> bool {
-    folder.join(".git").exists()
-}
-
-/// The folders that hold a path, nearest first, as far as the top of its repository.
-pub fn folders_above(path: &Path) -> impl Iterator<Item = &Path> {
-    std::iter::successors(Some(path), |it| it.parent().filter(|_| !is_top(it))).skip(1)
-}
-
-/// Where to search for the kustomizations that use a path: its repository or, outside one, the
-/// working folder or the folder above the path's kustomizations, whichever is wider.
-pub fn top_of<'a>(path: &'a Path, here: &'a Path) -> Option<&'a Path> {
-    if let Some(top) = path.ancestors().find(|it| is_top(it)) {
-        return Some(top);
-    }
-    // These hold everybody's folders, and are no repository.
-    let shared = [Some(std::env::temp_dir()), std::env::home_dir()];
-    let is_shared =
-        |it: &Path| it.parent().is_none() || shared.iter().flatten().any(|own| own == it);
-    let own = path.ancestors().filter(|it| kustomize::has_kustomization(it)).last();
-    let own = own.or_else(|| all_kustomizations(path).next().map(|_| path))?;
-    let beside = own.parent().filter(|_| kustomize::has_kustomization(own));
-    let wider = [Some(here).filter(|it| own.starts_with(it)), beside].into_iter().flatten();
-    Some(wider.filter(|it| !is_shared(it)).min().unwrap_or(own))
-}
-
-/// The folders below `top` that hold a kustomization, excluded ones too.
-pub fn all_kustomizations(top: &Path) -> impl Iterator<Item = PathBuf> {
-    let walk = WalkDir::new(top).sort_by_file_name().into_iter();
-    let entries = walk.filter_entry(|it| it.depth() == 0 || !is_hidden(it)).flatten();
-    entries
-        .filter(|it| kustomize::is_kustomization(it.path()))
-        .filter_map(|it| Some(it.path().parent()?.to_owned()))
-}
-
-fn canonical(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.to_owned())
-}
-
-fn is_hidden(entry: &DirEntry) -> bool {
-    entry.file_name().as_encoded_bytes().starts_with(b".")
-}
-
-fn is_manifest(path: &Path) -> bool {
-    let extension = path.extension().unwrap_or_default();
-    ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known))
-}
-
-/// Nothing is missed behind a link that loops, one that dangles and names no manifest, or a path
-/// that is excluded.
-fn walk_error(root: &Path, error: &walkdir::Error, exclusions: &Exclusions) -> Option<Error> {
-    let (path, cause) = (error.path().unwrap_or(root), error.io_error()?);
-    let is_excluded = || {
-        let (folder, name) = path.parent().zip(path.file_name())?;
-        Some(exclusions.name(&canonical(folder).join(name), path.is_dir()))
-    };
-    let dangles = cause.kind() == io::ErrorKind::NotFound && !is_manifest(path);
-    let harmless = error.depth() > 0 && (dangles || is_excluded() == Some(true));
-    (!harmless).then(|| Error::of_file(&path.to_string_lossy(), cause))
 }

@@ -1,163 +1,160 @@
-//! Kustomizations: which use which, which are roots, and how a root is built.
+//! Builds a kustomization, as it stands or as a deployer changes it.
 
-mod references;
+mod entries;
+pub mod graph;
+pub mod references;
+pub mod stage;
 mod trace;
+pub mod variables;
 
-use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::build::{Builder, Root};
-use super::walk::PathNames;
-use crate::input::manifest::Error;
-pub use references::Role;
-use references::{Hindrance, Kustomization};
-pub use trace::ResourceCache;
+use super::build::Builder;
+use super::root::{Failure, Ingredients, Root, Usage};
+use crate::input::manifest::{self, Error, Layer, Object, Origin};
+use references::{Attachment, Kustomization, Role, Settings};
+use trace::Traced;
+use variables::Variables;
 
-const FILES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
-
-pub fn is_kustomization(file: &Path) -> bool {
-    FILES.iter().any(|name| file.ends_with(name))
+pub fn ingredients(all: &[Arc<Kustomization>]) -> Ingredients {
+    let used_as = |roles| all.iter().flat_map(move |own| own.used_as(roles)).map(Into::into);
+    let others = used_as(&[Role::Patch, Role::Replacements, Role::Data, Role::Plugin]);
+    let is_passive = |own: &Arc<Kustomization>| {
+        entries::is_passive(&own.copy) && own.omissions.is_empty() && own.errors.is_empty()
+    };
+    Ingredients {
+        resources: used_as(&[Role::Resource]).collect(),
+        others: others.chain(all.iter().map(|own| own.file.clone())).collect(),
+        is_passive: all.iter().all(is_passive),
+        usage: Usage::Built,
+    }
 }
 
-pub fn has_kustomization(folder: &Path) -> bool {
-    FILES.iter().any(|name| folder.join(name).is_file())
-}
-
-/// Kustomizations by their canonical folders, with all that they use.
-#[derive(Default)]
-pub struct Graph {
-    folders: HashMap<PathBuf, Kustomization>,
-    /// For each file and role, the first folder that uses it so.
-    users: HashMap<(PathBuf, Role), PathBuf>,
-}
-
-impl Graph {
-    pub fn add(&mut self, folder: &Path, names: &PathNames) {
-        let mut waiting = vec![folder.to_owned()];
-        while let Some(folder) = waiting.pop() {
-            if self.folders.contains_key(&folder) {
-                continue;
-            }
-            let read = Kustomization::read(&folder, names);
-            for (path, role) in &read.uses {
-                self.users.entry((path.clone(), *role)).or_insert_with(|| folder.clone());
-                waiting.extend(path.is_dir().then(|| path.clone()));
-            }
-            self.folders.insert(folder, read);
-        }
+pub fn build(
+    root: &mut Root,
+    own: Arc<Kustomization>,
+    variables: Option<&Variables>,
+    builder: &Builder,
+) -> Result<(), Failure> {
+    let all = builder.graph.closure(vec![own.clone()]);
+    root.ingredients = ingredients(&all);
+    if own.setting("kind") == Some("Component") {
+        return Err("it is a component, and no kustomization here uses it".into());
     }
-
-    /// The folder of a kustomization that uses a file in this role.
-    pub fn user(&self, file: &Path, role: Role) -> Option<&Path> {
-        self.users.get(&(file.to_owned(), role)).map(PathBuf::as_path)
-    }
-
-    pub fn name(&self, folder: &Path) -> &str {
-        &self.folders[folder].name
-    }
-
-    /// The folder of the nearest kustomization above a file.
-    pub fn around<'a>(&self, file: &'a Path) -> Option<&'a Path> {
-        file.ancestors().skip(1).find(|folder| self.folders.contains_key(*folder))
-    }
-
-    /// The folders of the kustomizations that cannot be read, so that what they use is unknown.
-    pub fn unreadable(&self) -> impl Iterator<Item = &Path> {
-        let all = self
-            .folders
-            .iter()
-            .filter(|(folder, it)| it.own.is_none() && has_kustomization(folder));
-        all.map(|(folder, _)| folder.as_path())
-    }
-
-    /// Those of `folders` that no other of them uses. Of a cycle, the first stands for all.
-    pub fn roots<'a>(&self, folders: &'a [PathBuf]) -> Vec<&'a Path> {
-        let all = || folders.iter().map(PathBuf::as_path);
-        let reached = self.closure(all()).into_iter();
-        let used: HashSet<&Path> = reached.flat_map(|it| self.below(it)).collect();
-        let mut listed = HashSet::new();
-        let mut roots: Vec<_> =
-            all().filter(|it| !used.contains(it) && listed.insert(*it)).collect();
-        let mut covered: HashSet<&Path> = self.closure(roots.iter().copied()).into_iter().collect();
-        for folder in all() {
-            if !covered.contains(folder) {
-                covered.extend(self.closure([folder]));
-                roots.push(folder);
-            }
-        }
-        roots
-    }
-
-    /// These kustomizations and all below them, each once.
-    pub fn closure<'a>(&self, roots: impl IntoIterator<Item = &'a Path>) -> Vec<&Path> {
-        let known = |it| self.folders.get_key_value(it).map(|(folder, _)| folder.as_path());
-        let mut seen = HashSet::new();
-        let mut all: Vec<_> =
-            roots.into_iter().filter_map(known).filter(|it| seen.insert(*it)).collect();
-        let mut next = 0;
-        while let Some(&folder) = all.get(next) {
-            all.extend(self.below(folder).filter(|it| seen.insert(*it)));
-            next += 1;
-        }
-        all
-    }
-
-    fn below(&self, folder: &Path) -> impl Iterator<Item = &Path> {
-        let paths = self.folders[folder].uses.iter().map(|(path, _)| path.as_path());
-        paths.filter(|path| self.folders.contains_key(*path))
-    }
-
-    /// The files of resources that go into a root.
-    pub fn resources(&self, root: &Path) -> impl Iterator<Item = &Path> {
-        let uses = self.closure([root]).into_iter().flat_map(|it| &self.folders[it].uses);
-        let files =
-            uses.filter(|(path, role)| *role == Role::Resource && !self.folders.contains_key(path));
-        files.map(|(path, _)| path.as_path())
-    }
-
-    /// Whether a root gives its resources as they are written.
-    pub fn is_passive(&self, root: &Path) -> bool {
-        let is_passive = |it: &Kustomization| it.is_passive() && it.obstacle.is_none();
-        self.closure([root]).into_iter().all(|it| is_passive(&self.folders[it]))
-    }
-
-    pub fn build(&self, folder: &Path, builder: &Builder) -> Root {
-        let own = &self.folders[folder];
-        let mut root = Root::new(own.name.clone());
-        let obstacles = self.closure([folder]).into_iter();
-        let obstacles = obstacles.filter_map(|it| self.folders[it].obstacle.as_ref());
-        let obstacle = obstacles.min_by_key(|it| matches!(it, Hindrance::Broken(_)));
-
-        let reason = match (obstacle, builder.kustomize()) {
-            (Some(Hindrance::Broken(error)), _) => {
-                root.errors.push(error.clone());
-                return root;
-            }
-            (Some(Hindrance::Unsafe(Error { file, position, cause })), _) => {
-                format!("{cause} ({file}:{})", position.map_or(1, |at| at.line))
-            }
-            _ if own.setting("kind") == Some("Component") => {
-                "it is a component, and no kustomization here uses it".into()
-            }
-            (None, None) => "neither kustomize nor kubectl is on the PATH".into(),
-            (None, Some(program)) => {
-                let mut command = program.command();
-                command.arg(if program.name == "kubectl" { "kustomize" } else { "build" });
-                command.arg(folder);
-                match program.output(command, builder.selection.timeout) {
-                    Ok(printed) => {
-                        let built;
-                        (built, root.errors) = builder.read(&own.name, &printed);
-                        trace::attach(self, folder, built, builder, &mut root);
-                    }
-                    Err(cause) => root.errors.push(Error::of_file(&own.name, cause)),
+    let omissions: Vec<_> = all.iter().flat_map(|own| &own.omissions).map(with_place).collect();
+    let printed = match all.iter().flat_map(|own| &own.errors).next() {
+        Some(error) => return Err(Failure::Broken(error.clone())),
+        None if omissions.is_empty() => stage::build(&all, stage::exact, builder),
+        None => {
+            let partial = stage::build(&all, stage::exact, builder);
+            let partial = partial.or_else(|_| stage::build(&all, stage::with_targets, builder));
+            let reason = omissions.join("; ");
+            match partial {
+                Ok(printed) => {
+                    root.skip(format!("{reason}; the rest of it is judged"));
+                    Ok(printed)
                 }
-                return root;
+                Err(Failure::Unfetched(error)) => Err(Failure::Unfetched(error)),
+                Err(_) => Err(Failure::Skipped(reason)),
             }
-        };
-        let name = folder.file_name().unwrap_or_default().to_string_lossy();
-        let namespace = own.setting("namespace").unwrap_or(&builder.selection.namespace);
-        root.skip("Kustomization", &name, namespace, reason);
-        root
+        }
+    };
+    let printed = printed.inspect_err(|failure| {
+        if matches!(failure, Failure::Skipped(_) | Failure::Unfetched(_)) {
+            leave_as_written(root, builder);
+        }
+    })?;
+
+    let mut traced = Vec::new();
+    trace::gather(&own, builder, &mut traced, 0);
+    let documents = manifest::split_documents(&printed).map(|(_, document)| document);
+    let read = documents.flat_map(|text| builder.read(text).into_iter().map(move |it| (it, text)));
+    let mut built = Vec::new();
+    for (object, text) in read {
+        match object {
+            Ok(object) => built.push((object, text)),
+            Err(cause) => root.errors.push(root.error(cause)),
+        }
     }
+    let pairs = trace::pair(traced, &Vec::from_iter(built.iter().map(|(object, _)| object)));
+    for (traced, (object, text)) in pairs.into_iter().zip(built) {
+        if traced.as_ref().is_some_and(|traced| traced.is_excluded) {
+            continue;
+        }
+        let file = traced.as_ref().and_then(|traced| traced.file.clone());
+        let Some(mut object) = with_origin(object, traced, &own, root, false) else {
+            continue;
+        };
+        match variables.map_or(Ok(()), |variables| variables.fill(&mut object, text)) {
+            Ok(()) => root.add(object, file),
+            Err(error) => root.errors.push(error),
+        }
+    }
+    Ok(())
+}
+
+fn with_place(Error { file, position, cause }: &Error) -> String {
+    format!("{cause} ({file}:{})", position.map_or(1, |at| at.line))
+}
+
+/// The second reading takes the resources. It passes over deployers, so those are taken here.
+fn leave_as_written(root: &mut Root, builder: &Builder) {
+    root.ingredients.usage = Usage::AsWritten;
+    let resources = root.ingredients.resources.iter().filter(|it| !builder.is_excluded(it));
+    let layers = resources.flat_map(|file| builder.graph.objects_in(file));
+    let deployers = layers.filter(|layer| super::deploy::kinds::is_deployer(&layer.written));
+    root.gitops = deployers.map(|base| as_written(base, root.file.clone())).collect();
+}
+
+/// The object of a resource that nothing changes.
+pub fn as_written(base: Layer, root: Arc<str>) -> Object {
+    let object = Object::clone(&base.written);
+    object.built_from(Origin { root, is_rendered: false, base, patches: Vec::new() })
+}
+
+/// What cannot be traced is placed at the kustomization.
+fn with_origin(
+    object: Object,
+    traced: Option<Traced>,
+    own: &Kustomization,
+    root: &Root,
+    is_rendered: bool,
+) -> Option<Object> {
+    let page = &own.own.as_ref()?.page;
+    let untraced = || (Layer::new(page.clone(), Object::blank(page.name.clone())), Vec::new());
+    let (base, patches) = traced.map_or_else(untraced, |traced| (traced.base, traced.patches));
+    Some(object.built_from(Origin { root: root.file.clone(), is_rendered, base, patches }))
+}
+
+/// Has Kustomize change what Helm printed, as a HelmRelease's post-renderer does. `objects` are
+/// those of that text.
+pub fn post_render(
+    root: &Root,
+    (printed, objects): (String, Vec<Object>),
+    settings: Settings,
+    builder: &Builder,
+) -> Result<(String, Vec<Object>), Failure> {
+    let empty = tempfile::tempdir()?;
+    let mut own = builder.graph.deployed(empty.path(), settings);
+    if let Some(error) = own.errors.iter().chain(&own.omissions).next() {
+        return Err(Failure::Broken(error.clone()));
+    }
+    own.copy["resources"] = [own.attach("rendered.yaml", Attachment::Text(printed))].into();
+    let own = Arc::new(own);
+    let printed = stage::build(std::slice::from_ref(&own), stage::exact, builder)?;
+
+    let resume = |object: &Object| {
+        let origin = object.origin.as_ref()?;
+        let mut traced = Traced::new(object, origin.base.clone());
+        traced.patches.clone_from(&origin.patches);
+        Some(traced)
+    };
+    let mut traced = objects.iter().filter_map(resume).collect();
+    trace::gather(&own, builder, &mut traced, 0);
+    let built: Result<Vec<_>, _> = builder.read(&printed).into_iter().collect();
+    let built = built.map_err(Failure::Unbuildable)?;
+    let pairs = trace::pair(traced, &Vec::from_iter(&built)).into_iter().zip(built);
+    let objects =
+        pairs.filter_map(|(traced, object)| with_origin(object, traced, &own, root, true));
+    Ok((printed, objects.collect()))
 }

@@ -1,77 +1,24 @@
-//! What a kustomization refers to, learnt from its files alone.
+//! What a kustomization refers to, and the copy of it that Kustomize is given.
 //!
-//! Kustomize has no switch that keeps it from fetching. So every path that it would load is found
-//! here first, and whatever is not plainly a local file keeps the root from being built.
+//! Kustomize has no switch that keeps it from fetching, and reads some entries in two ways. So it
+//! never sees a kustomization of the repository. It sees a copy in which each path is one that was
+//! written here, and from which whatever is not plainly in the repository is left out.
 
 use std::collections::HashSet;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::FILES;
-use crate::input::manifest::{self, Embedding, Error, Layer, Object, Part, Quotable};
-use crate::input::repository::walk::PathNames;
+pub use super::entries::Role;
+use super::entries::{self, REFERENCES, is_empty, keys, strings};
+use crate::input::manifest::{self, Error, Layer, Part};
+use crate::input::repository::boundary::{Repository, joined, relative};
+use crate::input::repository::layout::{KUSTOMIZATIONS, kustomizations_in};
 use crate::pod::descendant;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Role {
-    Resource,
-    Component,
-    Patch,
-    Replacements,
-    /// Any other file, such as a ConfigMap's contents.
-    Data,
-    /// The configuration of a generator, transformer or validator.
-    Plugin,
-}
-
-/// The keys that lead to a path or a patch, in a kustomization or in a built-in plugin's
-/// configuration. A list on the way stands for each of its items.
-const REFERENCES: &[(&str, Role)] = &[
-    ("resources", Role::Resource),
-    ("bases", Role::Resource),
-    ("components", Role::Component),
-    ("patchesstrategicmerge", Role::Patch),
-    ("patches", Role::Patch),
-    ("patches.path", Role::Patch),
-    ("patches.patch", Role::Patch),
-    ("patchesjson6902.path", Role::Patch),
-    ("patchesjson6902.patch", Role::Patch),
-    ("path", Role::Patch),
-    ("paths", Role::Patch),
-    ("patch", Role::Patch),
-    ("jsonop", Role::Patch),
-    ("crds", Role::Data),
-    ("configurations", Role::Data),
-    ("openapi.path", Role::Data),
-    ("replacements.path", Role::Replacements),
-    ("configmapgenerator.files", Role::Data),
-    ("configmapgenerator.envs", Role::Data),
-    ("configmapgenerator.env", Role::Data),
-    ("secretgenerator.files", Role::Data),
-    ("secretgenerator.envs", Role::Data),
-    ("secretgenerator.env", Role::Data),
-    ("files", Role::Data),
-    ("envs", Role::Data),
-    ("env", Role::Data),
-    ("targetfilepath", Role::Data),
-    ("generators", Role::Plugin),
-    ("transformers", Role::Plugin),
-    ("validators", Role::Plugin),
-];
 
 /// The key of annotations for every object, in a kustomization and in a built-in plugin's configuration.
 const ANNOTATIONS: [&str; 2] = ["commonannotations", "annotations"];
-
-/// Keys that change no object.
-const PASSIVE: [&str; 5] = ["apiversion", "kind", "metadata", "resources", "bases"];
-
-pub enum Hindrance {
-    /// Building it would fetch, or run a plugin. The cause says which, and where.
-    Unsafe(Error),
-    Broken(Error),
-}
 
 pub struct TargetedPatch {
     /// Null, if the patch names its object itself or is for all.
@@ -79,310 +26,320 @@ pub struct TargetedPatch {
     pub documents: Vec<Layer>,
 }
 
+/// A file beside the copy.
+pub enum Attachment {
+    Copy(PathBuf),
+    Text(String),
+    /// An address, and the place of its entry.
+    Remote(String, Error),
+}
+
+/// Keys of a kustomization, and where they are written.
+#[derive(Clone, Copy)]
+pub struct Settings<'a> {
+    pub value: &'a Value,
+    pub layer: &'a Layer,
+    pub at: &'a [String],
+}
+
+#[derive(Default)]
 pub struct Kustomization {
-    pub name: Arc<str>,
-    /// Nothing, if it cannot be read.
+    pub folder: PathBuf,
+    pub file: PathBuf,
+    /// Its own text, or else its deployer's. Nothing, if it cannot be read.
     pub own: Option<Layer>,
-    /// Canonical. A folder is another kustomization.
+    /// What Kustomize is given.
+    pub copy: Value,
+    /// By their paths from the copy's folder.
+    pub attachments: Vec<(PathBuf, Attachment)>,
+    /// Under `--fetch`, the copy holds an address that Kustomize is to follow.
+    pub is_online: bool,
+    /// Canonical.
     pub uses: Vec<(PathBuf, Role)>,
     /// In the order applied.
     pub patches: Vec<TargetedPatch>,
     /// Annotations and replacements, which are applied once objects have their new names.
     pub late_patches: Vec<TargetedPatch>,
-    pub obstacle: Option<Hindrance>,
+    /// What the copy lacks, and why.
+    pub omissions: Vec<Error>,
+    pub errors: Vec<Error>,
 }
 
 impl Kustomization {
-    pub fn read(folder: &Path, names: &PathNames) -> Self {
-        let files: Vec<_> =
-            FILES.iter().map(|it| folder.join(it)).filter(|it| it.exists()).collect();
-        let name = names.of(files.first().map_or(folder, PathBuf::as_path));
-        let (uses, patches, late_patches) = Default::default();
-        let own = Self { name, own: None, uses, patches, late_patches, obstacle: None };
-        let mut reader = Vetter { folder, names, seen: HashSet::new(), read: own };
-        let documents = match &files[..] {
-            [file] => reader.documents(file),
-            [] => Err(Error::of_file(&reader.read.name, "the folder has no kustomization.yaml")),
-            _ => Err(Error::of_file(&reader.read.name, "its folder has a second kustomization")),
+    /// With a deployer's settings, the folder needs no kustomization of its own.
+    pub fn read(
+        folder: &Path,
+        settings: Option<Settings>,
+        repository: &Repository,
+        may_fetch: bool,
+    ) -> Self {
+        let files = kustomizations_in(folder);
+        let file = files.first().cloned().unwrap_or_else(|| folder.join(KUSTOMIZATIONS[0]));
+        let fault = |cause| Error::of_file(&repository.name(&file), cause);
+        let read = Self { folder: folder.into(), file: file.clone(), ..Self::default() };
+        let mut copier = Copier { repository, may_fetch, seen: HashSet::new(), read };
+        let own = match files.len() {
+            0 if settings.is_some() => Ok(None),
+            0 => Err(fault("the folder has no kustomization.yaml")),
+            1 => copier.documents(&file).and_then(|all| {
+                let first = all.into_iter().next().filter(|it| it.written.value.is_object());
+                first.map(Some).ok_or_else(|| fault("it is empty, or no mapping"))
+            }),
+            _ => Err(fault("its folder has a second kustomization")),
         };
-        match documents {
-            Ok(documents) => {
-                documents.iter().for_each(|it| reader.follow(it));
-                reader.read.own = documents.into_iter().next();
+        // Kustomize refuses a kustomization with no setting, as one may be once a part is left out.
+        let mut copy = json!({"buildMetadata": []});
+        match own {
+            Ok(own) => {
+                for settings in own.iter().map(Settings::of).chain(settings) {
+                    entries::amend(&mut copy, &copier.follow(settings));
+                }
+                copier.read.own = own.or(settings.map(|settings| settings.layer.clone()));
             }
-            Err(error) => reader.stop(Hindrance::Broken(error)),
+            Err(error) => copier.read.errors.push(error),
         }
-        reader.read
+        Self { copy, ..copier.read }
     }
 
     /// The value of a key at the top, which is given in lower case.
     pub fn setting(&self, key: &str) -> Option<&str> {
-        strings(&self.own.as_ref()?.written.value, key).pop().map(|(_, text)| text)
+        strings(&self.copy, key).pop().map(|(_, text)| text)
     }
 
-    /// Whether it only lists resources.
-    pub fn is_passive(&self) -> bool {
-        self.own.as_ref().is_some_and(|it| is_passive(&it.written.value))
+    pub fn used_as(&self, roles: &[Role]) -> impl Iterator<Item = &Path> {
+        self.uses.iter().filter(|(_, role)| roles.contains(role)).map(|(path, _)| path.as_path())
+    }
+
+    /// Gives the entry that leads to it. A ConfigMap takes its key from the file's name.
+    pub fn attach(&mut self, name: impl AsRef<Path>, attachment: Attachment) -> String {
+        let path = Path::new(".plimsoll").join(self.attachments.len().to_string()).join(name);
+        self.attach_at(path, attachment)
+    }
+
+    fn attach_at(&mut self, path: PathBuf, attachment: Attachment) -> String {
+        let entry = entry_for(&path);
+        self.attachments.push((path, attachment));
+        entry
     }
 }
 
-struct Vetter<'a> {
-    folder: &'a Path,
-    names: &'a PathNames,
-    /// The plugin configurations, which may name each other.
+/// No address starts with a dot.
+pub fn entry_for(relative: &Path) -> String {
+    format!("./{}", relative.display())
+}
+
+impl<'a> Settings<'a> {
+    fn of(layer: &'a Layer) -> Self {
+        Self { value: &layer.written.value, layer, at: &[] }
+    }
+
+    fn within(self, at: &[String]) -> Vec<String> {
+        [self.at, at].concat()
+    }
+
+    fn error(self, at: &[String], cause: impl ToString) -> Error {
+        self.layer.place(&self.within(at)).error(cause)
+    }
+}
+
+struct Copier<'a> {
+    repository: &'a Repository,
+    may_fetch: bool,
+    /// The plugin configurations that are being read, which may name each other.
     seen: HashSet<PathBuf>,
     read: Kustomization,
 }
 
-impl Vetter<'_> {
-    /// What is unsafe outranks what is broken: it may well build where it can fetch.
-    fn stop(&mut self, obstacle: Hindrance) {
-        match (&self.read.obstacle, &obstacle) {
-            (None, _) | (Some(Hindrance::Broken(_)), Hindrance::Unsafe(_)) => {
-                self.read.obstacle = Some(obstacle);
-            }
-            _ => {}
-        }
+impl Copier<'_> {
+    fn omit<T>(&mut self, why: Error) -> Option<T> {
+        self.read.omissions.push(why);
+        None
+    }
+
+    fn ok<T>(&mut self, result: Result<T, Error>) -> Option<T> {
+        result.map_err(|error| self.read.errors.push(error)).ok()
     }
 
     fn documents(&self, path: &Path) -> Result<Vec<Layer>, Error> {
-        let page = Arc::new(Quotable::read(path, self.names.of(path))?);
+        let page = self.repository.read(path)?;
         let documents = manifest::documents_in(&page.name, page.text()).into_iter();
-        documents.map(|it| Ok(Layer::new(page.clone(), it?))).collect()
+        documents.map(|document| Ok(Layer::new(Arc::clone(&page), document?))).collect()
     }
 
-    fn follow(&mut self, layer: &Layer) {
-        let value = &layer.written.value;
-        let charts = keys(value).find(|(folded, _, _)| folded.starts_with("helmchart"));
-        if let Some((_, key, _)) = charts.filter(|(_, _, charts)| !is_empty(charts)) {
-            let cause = "it needs Kustomize's Helm plugin, which is never run";
-            self.stop(Hindrance::Unsafe(layer.place(std::slice::from_ref(key)).error(cause)));
-        }
-        for (keys, role) in REFERENCES {
-            for (at, text) in strings(value, keys) {
-                // A generator's file may be written `key=path`.
-                let after_key = text.split_once('=').filter(|_| keys.ends_with("files"));
-                self.refer(layer, &at, after_key.map_or(text, |(_, path)| path), *role);
+    /// Gives the copy of a kustomization or of a plugin's configuration.
+    fn follow(&mut self, from: Settings) -> Value {
+        let (mut copy, mut left_out) = (from.value.clone(), Vec::new());
+        for (folded, key, value) in keys(from.value).filter(|(_, _, value)| !is_empty(value)) {
+            let at = vec![key.clone()];
+            if folded.starts_with("helmchart") {
+                let cause = "it needs Kustomize's Helm plugin, which is never run";
+                self.read.omissions.push(from.error(&at, cause));
+                left_out.push(at);
+            } else if ANNOTATIONS.contains(&&*folded) && value.is_object() {
+                let documents = vec![from.layer.only(Part::Annotations(from.within(&at).into()))];
+                self.read.late_patches.push(TargetedPatch { target: Value::Null, documents });
             }
         }
-        let annotations = keys(value).filter(|(folded, _, _)| ANNOTATIONS.contains(&&**folded));
-        self.read.late_patches.extend(annotations.map(|(_, key, _)| TargetedPatch {
-            target: Value::Null,
-            documents: vec![layer.only(Part::Annotations([key.clone()].into()))],
-        }));
-        self.note_replacements(layer, "replacements.targets.fieldpaths");
+        for (keys, role) in REFERENCES {
+            for (at, text) in strings(from.value, keys) {
+                // A generator's file may be written `key=path`.
+                let start =
+                    text.find('=').filter(|_| keys.ends_with("files")).map_or(0, |at| at + 1);
+                let (key, path) = text.split_at(start);
+                match self.refer(from, &at, path, *role) {
+                    Some(entry) => entries::set(&mut copy, &at, format!("{key}{entry}").into()),
+                    None => left_out.push(at),
+                }
+            }
+        }
+        self.note_replacements(from.layer, "replacements.targets.fieldpaths");
+        entries::remove(&mut copy, &left_out);
+        copy
     }
 
     fn note_replacements(&mut self, layer: &Layer, keys: &str) {
         for (at, _) in strings(&layer.written.value, keys) {
             let entry = descendant(&layer.written.value, &at[..at.len().saturating_sub(2)]);
             let documents = vec![layer.only(Part::FieldPath(at.into()))];
-            self.read
-                .late_patches
-                .push(TargetedPatch { target: entry["select"].clone(), documents });
+            let target = entry["select"].clone();
+            self.read.late_patches.push(TargetedPatch { target, documents });
         }
     }
 
-    fn refer(&mut self, layer: &Layer, at: &[String], text: &str, role: Role) {
-        let is_inline = match role {
-            Role::Patch if at.last().is_some_and(|key| key == "patch" || key == "jsonOp") => true,
-            Role::Patch | Role::Plugin => is_yaml(text),
-            _ => false,
-        };
-        let documents = if is_inline {
-            inline(layer, at, text)
-                .map_err(|error| self.stop(Hindrance::Broken(error)))
-                .unwrap_or_default()
-        } else if let Some(path) = self.resolve(self.folder, layer, at, text) {
-            self.load(path, role)
+    /// What the copy has in place of an entry, if anything.
+    fn refer(&mut self, from: Settings, at: &[String], text: &str, role: Role) -> Option<String> {
+        let folder = self.read.folder.clone();
+        let written = joined(&folder, text);
+        let (entry, documents) = if entries::is_inline(role, at, text) {
+            let is_text = entries::is_never_a_path(at);
+            if !is_text && written.exists() {
+                return self.omit(from.error(at, "an entry is both YAML and the name of a file"));
+            }
+            let documents = self.ok(entries::inline(from.layer, &from.within(at), text))?;
+            let in_file = || self.read.attach("inline.yaml", Attachment::Text(text.into()));
+            ((!is_text).then(in_file).unwrap_or(text.into()), documents)
+        } else if self.may_fetch && role != Role::Plugin && is_address(text, &written) {
+            self.read.is_online |= role != Role::Resource;
+            let remote = Attachment::Remote(text.into(), from.error(at, ""));
+            let cached = (role == Role::Resource).then(|| self.read.attach("remote.yaml", remote));
+            return Some(cached.unwrap_or(text.into()));
         } else {
-            return;
+            let real = self.resolve(&folder, from, at, text)?;
+            let documents = self.load(real.clone(), role)?;
+            let entry = if real.is_dir() {
+                entry_for(&relative(&folder, &real))
+            } else if let Ok(below) = written.strip_prefix(&folder) {
+                self.read.attach_at(below.to_owned(), Attachment::Copy(real))
+            } else {
+                // Flux reads any file of the repository, and Kustomize only those below the folder.
+                self.read.attach(written.file_name()?, Attachment::Copy(real))
+            };
+            (entry, documents)
         };
-        if role == Role::Plugin {
-            documents.iter().for_each(|it| self.configure(it));
-        } else if role == Role::Replacements {
-            documents.iter().for_each(|it| self.note_replacements(it, "targets.fieldpaths"));
-        } else if role == Role::Patch {
-            let entry = descendant(&layer.written.value, &at[..at.len() - 1]);
-            let target = entry["target"].clone();
-            self.read.patches.push(TargetedPatch { target, documents });
+        match role {
+            Role::Plugin => return self.configure(&documents),
+            Role::Replacements => {
+                documents.iter().for_each(|it| self.note_replacements(it, "targets.fieldpaths"));
+            }
+            Role::Patch => {
+                let target = descendant(from.value, &at[..at.len() - 1])["target"].clone();
+                self.read.patches.push(TargetedPatch { target, documents });
+            }
+            _ => {}
         }
+        Some(entry)
     }
 
+    /// The canonical path of a file or a folder in the repository.
     fn resolve(
         &mut self,
-        from: &Path,
-        layer: &Layer,
+        folder: &Path,
+        from: Settings,
         at: &[String],
         text: &str,
     ) -> Option<PathBuf> {
-        let path = joined(from, text).canonicalize();
-        if is_remote(text) || path.is_err() && starts_with_host(text) {
+        const OUTSIDE: &str = "it uses a file outside the repository, which is never read";
+        let written = joined(folder, text);
+        if is_address(text, &written) {
             // The address itself may hold a password.
-            let cause = "it uses a remote file or base, which is never fetched";
-            self.stop(Hindrance::Unsafe(layer.place(at).error(cause)));
-            return None;
+            let cause = match self.may_fetch {
+                true => "it uses the remote configuration of a plugin, which is never fetched",
+                false => "it uses a remote file or base, which only --fetch fetches",
+            };
+            return self.omit(from.error(at, cause));
         }
-        let missing = |error| Hindrance::Broken(layer.place(at).error(format!("{text}: {error}")));
-        path.map_err(|error| self.stop(missing(error))).ok()
+        let real = written.canonicalize();
+        let is_inside = |real: &PathBuf| self.repository.holds(real);
+        let leads_out = |real: &PathBuf| {
+            let mut files = kustomizations_in(real).into_iter().flat_map(|it| it.canonicalize());
+            !is_inside(real) || files.any(|file| !is_inside(&file))
+        };
+        if !is_inside(&written) || real.as_ref().is_ok_and(leads_out) {
+            return self.omit(from.error(at, OUTSIDE));
+        }
+        self.ok(real.map_err(|error| from.error(at, format!("{text}: {error}"))))
     }
 
     /// The documents of a patch or of a plugin's configuration.
-    fn load(&mut self, path: PathBuf, role: Role) -> Vec<Layer> {
+    fn load(&mut self, path: PathBuf, role: Role) -> Option<Vec<Layer>> {
+        let is_folder = path.is_dir();
+        let role = if role == Role::Resource && is_folder { Role::Base } else { role };
         self.read.uses.push((path.clone(), role));
         let documents = match role {
             Role::Plugin if !self.seen.insert(path.clone()) => Ok(Vec::new()),
-            Role::Plugin if path.is_dir() => self.configurations_in(&path),
+            Role::Plugin if is_folder => return self.configurations_in(&path),
             Role::Plugin | Role::Patch | Role::Replacements => self.documents(&path),
-            _ if path.is_file() || path.is_dir() => Ok(Vec::new()),
-            _ => Err(Error::of_file(&self.names.of(&path), "it is not a regular file")),
+            Role::Base | Role::Component => Ok(Vec::new()),
+            _ if path.is_file() => Ok(Vec::new()),
+            _ => Err(Error::of_file(&self.repository.name(&path), "it is not a regular file")),
         };
-        documents.map_err(|error| self.stop(Hindrance::Broken(error))).unwrap_or_default()
+        self.ok(documents)
     }
 
     /// A kustomization that edits them could put an address into a configuration.
-    fn configurations_in(&mut self, folder: &Path) -> Result<Vec<Layer>, Error> {
+    fn configurations_in(&mut self, folder: &Path) -> Option<Vec<Layer>> {
         let mut configurations = Vec::new();
-        for file in FILES.iter().map(|it| folder.join(it)).filter(|it| it.exists()) {
-            for layer in self.documents(&file)? {
-                let value = &layer.written.value;
-                if !is_passive(value) {
+        for file in kustomizations_in(folder) {
+            for layer in self.ok(self.documents(&file))? {
+                let from = Settings::of(&layer);
+                if !entries::is_passive(from.value) {
                     let cause = "it builds the configuration of a plugin, which is never run";
-                    self.stop(Hindrance::Unsafe(layer.place(&[]).error(cause)));
+                    return self.omit(from.error(&[], cause));
                 }
-                for (at, text) in [strings(value, "resources"), strings(value, "bases")].concat() {
-                    let path = self.resolve(folder, &layer, &at, text);
-                    configurations
-                        .extend(path.into_iter().flat_map(|it| self.load(it, Role::Plugin)));
+                for (at, text) in ["resources", "bases"].map(|it| strings(from.value, it)).concat()
+                {
+                    let path = self.resolve(folder, from, &at, text)?;
+                    configurations.extend(self.load(path, Role::Plugin)?);
                 }
             }
         }
-        Ok(configurations)
+        Some(configurations)
     }
 
-    fn configure(&mut self, layer: &Layer) {
-        let written = &layer.written;
-        // Kustomize reads these with another parser, for which a merge key means something else.
-        let is_plain = !written.shares_text() && written.value.get("items").is_none();
-        if written.api_version() == "builtin" && !written.kind().starts_with("Helm") && is_plain {
-            self.follow(layer);
-        } else {
-            let cause = format!("it needs the plugin {}, which is never run", written.kind());
-            self.stop(Hindrance::Unsafe(layer.place(&[]).error(cause)));
+    /// Gives the entry for the copies of those configurations that can be used whole.
+    fn configure(&mut self, configurations: &[Layer]) -> Option<String> {
+        let mut copies = Vec::new();
+        for layer in configurations {
+            let (written, known) = (&layer.written, self.read.omissions.len());
+            // Kustomize reads these with another parser, for which a merge key means something else.
+            let is_built_in = written.api_version() == "builtin"
+                && !written.shares_text()
+                && !written.kind().starts_with("Helm")
+                && written.value.get("items").is_none();
+            if is_built_in {
+                let copy = self.follow(Settings::of(layer));
+                copies.extend((self.read.omissions.len() == known).then(|| copy.to_string()));
+            } else {
+                let cause = format!("it needs the plugin {}, which is never run", written.kind());
+                self.read.omissions.push(layer.place(&[]).error(cause));
+            }
         }
+        let text = (!copies.is_empty()).then(|| copies.join("\n---\n"))?;
+        Some(self.read.attach("plugin.yaml", Attachment::Text(text)))
     }
 }
 
-/// Whether a string is a patch or a configuration, and not the path of one. Kustomize tries it as a
-/// path too, so it must not start as an address does.
-fn is_yaml(text: &str) -> bool {
-    let first_word = text.split_whitespace().next().unwrap_or_default();
-    text.starts_with(['{', '[']) || text.contains('\n') && !is_remote(first_word)
-}
-
-fn inline(outer: &Layer, at: &[String], text: &str) -> Result<Vec<Layer>, Error> {
-    let embedding = embedding(outer, at, text);
-    let layer = |written: Object| Layer { embedding, ..Layer::new(outer.page.clone(), written) };
-    let documents = manifest::documents_in(&outer.page.name, text).into_iter();
-    documents.map(|it| it.map(layer).map_err(|error| outer.place(at).error(error.cause))).collect()
-}
-
-fn embedding(outer: &Layer, at: &[String], text: &str) -> Embedding {
-    let (key, lines) = (outer.place(at).span, outer.page.lines());
-    let block = |first: usize| {
-        let mut own = text.lines().zip(first..).filter(|(it, _)| !it.trim().is_empty());
-        let indent =
-            |(own, line)| lines.line(line).strip_suffix(own).filter(|it| it.trim().is_empty());
-        let right = indent(own.next()?)?.len();
-        own.all(|it| indent(it).is_some()).then_some(Embedding::Shifted(first - 1, right))
-    };
-    block(key.start.line + 1).or_else(|| block(key.start.line)).unwrap_or(Embedding::Quoted(key))
-}
-
-/// A mapping's entries, each with its key as Go compares it: without regard to case.
-fn keys(value: &Value) -> impl Iterator<Item = (String, &String, &Value)> {
-    let entries = value.as_object().into_iter().flatten();
-    entries.map(|(key, value)| (key.to_uppercase().to_lowercase(), key, value))
-}
-
-/// The strings that the dotted `path` leads to, each with its place.
-fn strings<'a>(value: &'a Value, path: &str) -> Vec<(Vec<String>, &'a str)> {
-    let (first, rest) = path.split_once('.').unwrap_or((path, ""));
-    let below: Vec<(String, _)> = match value {
-        Value::String(text) if path.is_empty() && !text.is_empty() => return vec![(vec![], text)],
-        Value::Array(items) => items
-            .iter()
-            .enumerate()
-            .map(|(index, it)| (index.to_string(), strings(it, path)))
-            .collect(),
-        _ => {
-            let named = keys(value).filter(|(folded, _, _)| folded == first);
-            named.map(|(_, key, it)| (key.clone(), strings(it, rest))).collect()
-        }
-    };
-    let place = |(key, found): (String, Vec<(Vec<String>, &'a str)>)| {
-        found.into_iter().map(move |(at, text)| ([vec![key.clone()], at].concat(), text))
-    };
-    below.into_iter().flat_map(place).collect()
-}
-
-fn is_empty(value: &Value) -> bool {
-    value.is_null() || value.as_array().is_some_and(Vec::is_empty)
-}
-
-fn is_passive(kustomization: &Value) -> bool {
-    keys(kustomization).all(|(key, _, value)| PASSIVE.contains(&key.as_str()) || is_empty(value))
-}
-
-/// Kustomize fetches these even if a file of that name exists.
-fn is_remote(text: &str) -> bool {
-    let text = text.to_lowercase();
-    let (first, is_nested) =
-        text.split_once('/').map_or((&*text, false), |(first, _)| (first, true));
-    text.contains("://")
-        || text.contains("_git/")
-        || ["git::", "gh:", "github.com"].iter().any(|prefix| text.starts_with(prefix))
-        || first.contains('@') && first.contains(':')
-        || first.contains(['@', ':']) && is_nested
-}
-
-fn starts_with_host(text: &str) -> bool {
-    text.split_once('/').is_some_and(|(first, _)| first.trim_matches('.').contains('.'))
-}
-
-/// As Go joins paths: `..` undoes the step before it, even a symbolic link.
-fn joined(folder: &Path, path: &str) -> PathBuf {
-    let mut joined = folder.to_owned();
-    for component in Path::new(path).components() {
-        match component {
-            Component::ParentDir => drop(joined.pop()),
-            other => joined.push(other),
-        }
-    }
-    joined
-}
-
-#[cfg(test)]
-mod tests {
-    use super::is_remote;
-
-    #[test]
-    fn every_spelling_of_an_address_is_remote() {
-        for remote in [
-            "HTTPS://example.com/a.yaml",
-            "ssh://git@example.com/a/b",
-            "file:///srv/repository//base",
-            "git@example.com:a/b",
-            "user@example.com:b",
-            "git@example.com/a/b",
-            "git::example.com/a/b",
-            "GitHub.com/a/b?ref=v1",
-            "gh:a/b",
-        ] {
-            assert!(is_remote(remote), "{remote}");
-        }
-        for local in ["../base", "a.yaml", "system:reader.yaml", "app@v2.yaml", "./github.com/a"] {
-            assert!(!is_remote(local), "{local}");
-        }
-    }
+fn is_address(text: &str, written: &Path) -> bool {
+    !text.starts_with("./") && entries::is_remote(text)
+        || entries::starts_with_host(text) && !written.exists()
 }

@@ -2,84 +2,49 @@
 //! that the kustomizations give it.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::path::PathBuf;
 
-use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::references::{Kustomization, TargetedPatch};
-use super::{Graph, Role};
-use crate::input::manifest::{self, Layer, Object, Origin, Part, Quotable, may_match};
-use crate::input::repository::build::{Builder, Root};
+use super::references::{Kustomization, Role, TargetedPatch};
+use crate::input::manifest::{Layer, Object, Part, may_match};
+use crate::input::repository::build::Builder;
 
 /// Far more bases within bases than anybody writes, and few enough for recursion.
 const DEEPEST: usize = 100;
 
-/// The objects of resource files. Many roots share a base, which is read once.
-#[derive(Default)]
-pub struct ResourceCache(Mutex<HashMap<PathBuf, Arc<OnceLock<Vec<Layer>>>>>);
-
-impl ResourceCache {
-    fn of(&self, file: &Path, builder: &Builder) -> Vec<Layer> {
-        let slot = self.0.lock().entry(file.to_owned()).or_default().clone();
-        let read = || {
-            let mut layers = Vec::new();
-            if let Ok(page) = Quotable::read(file, builder.names.of(file)).map(Arc::new) {
-                manifest::objects_in(&page.name, page.text(), |object| {
-                    layers.extend(may_matter(&object).then(|| Layer::new(page.clone(), object)));
-                });
-            }
-            layers
-        };
-        slot.get_or_init(read).clone()
-    }
-}
-
-/// A patch can turn almost anything into a workload, but not these, which are large.
-fn may_matter(object: &Object) -> bool {
-    !matches!(object.kind(), "CustomResourceDefinition" | "ConfigMap" | "Secret")
-}
-
 /// A resource on its way through the kustomizations.
-struct Traced {
-    base: Layer,
-    file: PathBuf,
+pub struct Traced {
+    pub base: Layer,
+    pub patches: Vec<Layer>,
+    pub file: Option<PathBuf>,
     /// Its file is excluded, though the kustomization that lists it is not.
-    is_excluded: bool,
+    pub is_excluded: bool,
     kind: String,
     /// A patch may use any of the names that it has had. The last is the current one.
     names: Vec<String>,
     namespaces: Vec<String>,
-    patches: Vec<Layer>,
 }
 
-/// Puts the built objects into `root`, each with its origin.
-pub fn attach(
-    graph: &Graph,
-    folder: &Path,
-    built: Vec<Object>,
-    builder: &Builder,
-    root: &mut Root,
-) {
-    let mut traced = Vec::new();
-    gather(graph, folder, builder, &mut traced, 0);
+/// For each object that was built, the resource that it came from, if that can be told.
+pub fn pair(traced: Vec<Traced>, built: &[&Object]) -> Vec<Option<Traced>> {
     let mut by_name: HashMap<(String, String), Vec<Traced>> = HashMap::new();
-    for it in traced {
-        by_name.entry((it.kind.clone(), it.name().to_owned())).or_default().push(it);
+    for resource in traced {
+        let key = (resource.kind.clone(), resource.name().to_owned());
+        by_name.entry(key).or_default().push(resource);
     }
-    let mut take = |object: &Object| {
+    let take = |object: &&Object| {
         let alike = by_name.get_mut(&(object.kind().to_owned(), object.name().to_owned()))?;
         let namespace = object.namespace().unwrap_or_default();
         let same =
             alike.iter().position(|it| it.namespaces.last().is_some_and(|it| it == namespace));
         Some(alike.remove(same.or((alike.len() == 1).then_some(0))?))
     };
-    let mut pairs: Vec<_> = built.into_iter().map(|object| (take(&object), object)).collect();
+    let mut pairs: Vec<_> = built.iter().map(take).collect();
 
     // What a replacement or a transformer renamed is known only if nothing else is like it.
     let mut left: Vec<Traced> = by_name.into_values().flatten().collect();
-    for (traced, object) in pairs.iter_mut().filter(|(traced, _)| traced.is_none()) {
+    for (traced, object) in pairs.iter_mut().zip(built).filter(|(traced, _)| traced.is_none()) {
         let only = |fits: &dyn Fn(&Traced) -> bool| {
             let mut alike =
                 (0..left.len()).filter(|at| left[*at].kind == object.kind() && fits(&left[*at]));
@@ -88,49 +53,25 @@ pub fn attach(
         let index = only(&|_| true).or_else(|| only(&|it| object.name().contains(&it.names[0])));
         *traced = index.map(|index| left.swap_remove(index));
     }
-
-    for (traced, object) in pairs {
-        let (base, patches, file) = match (traced, &graph.folders[folder].own) {
-            (Some(traced), _) if traced.is_excluded => continue,
-            (Some(Traced { base, patches, file, .. }), _) => (base, patches, Some(file)),
-            (None, Some(own)) => {
-                (Layer::new(own.page.clone(), Object::blank(own.page.name.clone())), vec![], None)
-            }
-            (None, None) => continue,
-        };
-        root.sources.push(file);
-        root.objects.push(object.built_from(Origin {
-            root: root.file.clone(),
-            is_rendered: false,
-            base,
-            patches,
-        }));
-    }
+    pairs
 }
 
 /// Adds a kustomization's resources to `all`, and applies it. Only a component finds any there.
-fn gather(graph: &Graph, folder: &Path, builder: &Builder, all: &mut Vec<Traced>, depth: usize) {
-    let Some(own) = graph.folders.get(folder).filter(|_| depth < DEEPEST) else {
-        return;
-    };
-    for (path, role) in &own.uses {
+pub fn gather(own: &Kustomization, builder: &Builder, all: &mut Vec<Traced>, depth: usize) {
+    for (path, role) in own.uses.iter().filter(|_| depth < DEEPEST) {
         match role {
-            Role::Component => gather(graph, path, builder, all, depth + 1),
-            Role::Resource if graph.folders.contains_key(path) => {
+            Role::Component => gather(&builder.graph.get(path), builder, all, depth + 1),
+            Role::Base => {
                 let mut base = Vec::new();
-                gather(graph, path, builder, &mut base, depth + 1);
+                gather(&builder.graph.get(path), builder, &mut base, depth + 1);
                 all.append(&mut base);
             }
             Role::Resource => {
-                let is_excluded = builder.is_left_out(path, folder);
-                all.extend(builder.resources.of(path, builder).into_iter().map(|base| Traced {
-                    file: path.clone(),
+                let is_excluded = builder.is_left_out(path, &own.folder);
+                all.extend(builder.graph.objects_in(path).into_iter().map(|base| Traced {
+                    file: Some(path.clone()),
                     is_excluded,
-                    kind: base.written.kind().to_owned(),
-                    names: vec![base.written.name().to_owned()],
-                    namespaces: vec![base.written.namespace().unwrap_or_default().to_owned()],
-                    patches: Vec::new(),
-                    base,
+                    ..Traced::new(&base.written, base.clone())
                 }));
             }
             _ => {}
@@ -163,6 +104,18 @@ impl<'a> Renaming<'a> {
 }
 
 impl Traced {
+    pub fn new(object: &Object, base: Layer) -> Self {
+        Self {
+            base,
+            patches: Vec::new(),
+            file: None,
+            is_excluded: false,
+            kind: object.kind().to_owned(),
+            names: vec![object.name().to_owned()],
+            namespaces: vec![object.namespace().unwrap_or_default().to_owned()],
+        }
+    }
+
     fn name(&self) -> &str {
         self.names.last().map_or("", String::as_str)
     }

@@ -1,0 +1,69 @@
+//! `--changed`, with which a hook names the files of a commit.
+
+use serde_json::json;
+
+use super::flux::{kustomization, namespace, verdicts, with_chart};
+use crate::sandbox::{Sandbox, pod};
+
+fn repository() -> Sandbox {
+    let sandbox = Sandbox::with_programs(&["kustomize", "helm"]);
+    with_chart(&sandbox, "chart");
+    sandbox.tree(
+        "
+-- .plimsollignore
+vendor/
+-- base/kustomization.yaml
+resources: [web.yaml]
+-- dev/kustomization.yaml
+resources: [../base]
+namespace: dev
+-- prod/kustomization.yaml
+resources: [../base]
+patches: [{path: patch.yaml, target: {kind: Pod}}]
+-- prod/patch.yaml
+- {op: add, path: /spec/hostPID, value: true}
+-- broken/kustomization.yaml
+resources: [absent.yaml]
+-- README.md
+Not: [YAML",
+    );
+    for name in ["base/web", "plain", "vendor/theirs"] {
+        sandbox.write(&format!("{name}.yaml"), pod(name.rsplit('/').next().unwrap(), ""));
+    }
+    sandbox
+        .write("namespaces.yaml", namespace("prod", "privileged") + &namespace("dev", "baseline"));
+    sandbox.write(
+        "sync.yaml",
+        kustomization("prod", json!({"path": "prod", "targetNamespace": "prod"})),
+    );
+    sandbox
+}
+
+#[test]
+fn only_what_a_changed_file_feeds_is_judged_in_the_whole_repositorys_surroundings() {
+    let sandbox = repository();
+    let chart = "default/release-name.default!";
+    for (paths, expected, exit) in [
+        ("chart/values.yaml", &[chart][..], 1),
+        ("chart/templates/pod.yaml plain.yaml", &["default/plain!", chart], 1),
+        ("prod/patch.yaml", &["prod/web"], 0),
+        ("sync.yaml", &["prod/web"], 0),
+        ("base/web.yaml", &["dev/web", "prod/web"], 0),
+        ("vendor/theirs.yaml README.md", &[], 0),
+        ("broken/kustomization.yaml", &[], 2),
+        ("namespaces.yaml", &["default/plain!", chart, "dev/web", "prod/web"], 2),
+    ] {
+        let run = sandbox.run(&format!("check --changed --format json {paths}"));
+        assert_eq!(verdicts(run.assert(exit, "")), expected, "{paths}");
+    }
+}
+
+#[test]
+fn fix_edits_only_the_changed_files_that_are_not_ignored() {
+    let sandbox = repository();
+    sandbox.write("other.yaml", pod("other", ""));
+    sandbox.run("fix --write --changed plain.yaml vendor/theirs.yaml namespaces.yaml");
+    assert_ne!(sandbox.read("plain.yaml"), pod("plain", ""));
+    assert_eq!(sandbox.read("vendor/theirs.yaml"), pod("theirs", ""));
+    assert_eq!(sandbox.read("other.yaml"), pod("other", ""));
+}
