@@ -1,5 +1,7 @@
 //! What a scan finds in a live cluster.
 
+mod gitops;
+
 use serde_json::{Value, json};
 
 use super::{apply, by_name, column, label, run};
