@@ -1,15 +1,16 @@
 //! `plimsoll check` on a repository: beside Kyverno's CLI, and beside the programs that it calls.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
 use crate::harness::control_plane::ControlPlane;
 use crate::harness::plimsoll;
-use crate::harness::process::{Scratch, tool};
+use crate::harness::process::{Scratch, memory_mib, tool};
 use crate::pods;
 use crate::table::{against, heading, median, ratio};
 
@@ -34,14 +35,117 @@ spec:
 pub fn run(_: &ControlPlane) {
     let scratch = Scratch::default();
     beside_kyverno(&scratch);
+    // Kustomize is given a base only if it is in the overlay's repository.
+    fs::create_dir(scratch.path(".git")).unwrap();
     let title = format!("`check` of roots with {WORKLOADS_IN_A_ROOT} workloads each");
     heading(&title, &["", "The program alone", "`check`", "Ratio", "Target"]);
     let overlays: Vec<_> = (0..ROOTS).map(|index| overlay(&scratch, index)).collect();
     let charts: Vec<_> = (0..ROOTS).map(|index| chart(&scratch, index)).collect();
-    for (program, verb, roots) in [("kustomize", "build", overlays), ("helm", "template", charts)] {
-        beside_program(program, verb, &roots[..1]);
-        beside_program(program, verb, &roots);
+    for count in [1, ROOTS] {
+        let (overlays, charts) = (&overlays[..count], &charts[..count]);
+        let title = |what: &str| format!("{what}, {count}");
+        beside_program(&title("`kustomize build`"), "kustomize", &builds(overlays), overlays);
+        beside_program(
+            &title("`helm template`, install and upgrade"),
+            "helm",
+            &renders(charts),
+            charts,
+        );
     }
+    let sync = |(index, folder): (usize, &PathBuf)| {
+        let file = PathBuf::from(scratch.path(&format!("flux/{index}.yaml")));
+        write(&file, &flux_kustomization(&folder.file_name().unwrap().to_string_lossy()));
+        file
+    };
+    let deployers: Vec<_> = overlays.iter().enumerate().map(sync).collect();
+    beside_program(
+        &format!("Flux Kustomizations, {ROOTS}"),
+        "kustomize",
+        &builds(&overlays),
+        &deployers,
+    );
+    growth(&scratch);
+}
+
+type Call<'a> = Vec<&'a OsStr>;
+
+fn builds(overlays: &[PathBuf]) -> Vec<Call<'_>> {
+    overlays.iter().map(|folder| vec!["build".as_ref(), folder.as_ref()]).collect()
+}
+
+fn renders(charts: &[PathBuf]) -> Vec<Call<'_>> {
+    let both = |folder| {
+        ["--include-crds", "--is-upgrade"]
+            .map(|flag| vec!["template".as_ref(), folder, flag.as_ref()])
+    };
+    charts.iter().map(|folder| folder.as_os_str()).flat_map(both).collect()
+}
+
+fn growth(scratch: &Scratch) {
+    let columns = ["", "100", "1,000", "Time", "Target", "Memory", "Target"];
+    heading(
+        "`check` of overlays for two clusters, which label each Namespace differently",
+        &columns,
+    );
+    for (title, is_deployed) in [("Bare", false), ("Deployed by Flux", true)] {
+        let [few, many] = [100, 1000].map(|count| {
+            let top = PathBuf::from(scratch.path(&format!("growth-{count}-{is_deployed}")));
+            two_clusters(&top, count, is_deployed);
+            cost(&top, count)
+        });
+        let [time, memory] = [many.0 / few.0, many.1 / few.1]
+            .map(|it| format!("{it:.1} | {}", against(it, Some(12.0))));
+        let [few, many] = [few, many].map(|(seconds, mib)| format!("{seconds:.1} s, {mib:.0} MiB"));
+        println!("| {title} | {few} | {many} | {time} | {memory} |");
+    }
+}
+
+/// Each team has a Namespace, and an overlay for each cluster. Only the stricter cluster refuses.
+fn two_clusters(top: &Path, overlays: usize, is_deployed: bool) {
+    write(&top.join(".git/config"), "");
+    write(&top.join("base/app.yaml"), &deployment(2));
+    write(&top.join("base/kustomization.yaml"), "resources: [app.yaml]");
+    for (cluster, level) in [("prod", "restricted"), ("staging", "privileged")] {
+        for team in (0..overlays / 2).map(|index| format!("team-{index}")) {
+            let folder = format!("{cluster}-{team}");
+            let metadata = json!({"name": team, "labels": {"plimsoll.dev/enforce": level}});
+            let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata});
+            write(&top.join(&folder).join("namespace.json"), &namespace.to_string());
+            let own = json!({"resources": ["../base", "namespace.json"], "namespace": team});
+            write(&top.join(&folder).join("kustomization.yaml"), &own.to_string());
+            if is_deployed {
+                write(
+                    &top.join(format!("clusters/{cluster}/{team}.yaml")),
+                    &flux_kustomization(&folder),
+                );
+            }
+        }
+    }
+}
+
+/// Seconds, and the peak MiB of `check` itself.
+fn cost(top: &Path, overlays: usize) -> (f64, f64) {
+    let report = top.join(".report");
+    let mut check = plimsoll::command();
+    check.arg("check").arg(top).env("PATH", tool("kustomize").parent().unwrap());
+    let started = Instant::now();
+    let mut child = check.stdout(fs::File::create(&report).unwrap()).spawn().unwrap();
+    let samples = std::iter::from_fn(|| {
+        std::thread::sleep(Duration::from_millis(2));
+        memory_mib(child.id(), "VmHWM")
+    });
+    let peak = samples.last().unwrap();
+    child.wait().unwrap();
+    let summary = format!("{0} allowed, {0} refused", overlays / 2);
+    assert!(fs::read_to_string(report).unwrap().contains(&summary));
+    (started.elapsed().as_secs_f64(), peak)
+}
+
+fn flux_kustomization(path: &str) -> String {
+    let spec = json!({"path": path, "sourceRef": {"kind": "GitRepository", "name": "flux-system"}});
+    let api = "kustomize.toolkit.fluxcd.io/v1";
+    json!({"apiVersion": api, "kind": "Kustomization", "metadata": {"name": path}, "spec": spec})
+        .to_string()
 }
 
 fn beside_kyverno(scratch: &Scratch) {
@@ -73,14 +177,13 @@ fn beside_kyverno(scratch: &Scratch) {
 }
 
 /// The program alone gets as many processes at a time as there are cores, as it does under `check`.
-fn beside_program(program: &str, verb: &str, roots: &[PathBuf]) {
+fn beside_program(title: &str, program: &str, calls: &[Call], roots: &[PathBuf]) {
     let (path, cores) = (tool(program), std::thread::available_parallelism().unwrap().get());
     let alone = || {
         let started = Instant::now();
         std::thread::scope(|scope| {
-            for share in roots.chunks(roots.len().div_ceil(cores)) {
-                let build =
-                    |root| seconds(Command::new(&path).arg(verb).arg(root), "kind: Deployment");
+            for share in calls.chunks(calls.len().div_ceil(cores)) {
+                let build = |call| seconds(Command::new(&path).args(call), "kind: Deployment");
                 scope.spawn(move || share.iter().map(build).sum::<f64>());
             }
         });
@@ -91,12 +194,10 @@ fn beside_program(program: &str, verb: &str, roots: &[PathBuf]) {
     let summary = format!("Checked {} workloads", roots.len() * WORKLOADS_IN_A_ROOT);
     let rounds = (0..ROUNDS * 2 + 1).map(|_| (alone(), seconds(&mut check, &summary)));
     let (theirs, ours): (Vec<f64>, Vec<f64>) = rounds.unzip();
-    let (times, count) = (ratio(&ours, &theirs), roots.len());
+    let times = ratio(&ours, &theirs);
     let (theirs, ours, target) =
         (median(&theirs) * 1e3, median(&ours) * 1e3, against(times, Some(1.2)));
-    println!(
-        "| `{program} {verb}`, {count} | {theirs:.0} ms | {ours:.0} ms | {times:.2} | {target} |"
-    );
+    println!("| {title} | {theirs:.0} ms | {ours:.0} ms | {times:.2} | {target} |");
 }
 
 fn seconds(command: &mut Command, expected: &str) -> f64 {
