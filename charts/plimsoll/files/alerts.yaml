@@ -7,7 +7,7 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: No plimsoll replica is ready, or none is reporting. Namespaces that opted in cannot create pods.
+          summary: No plimsoll replica is ready, or none is reporting. In namespaces that opted in, pods that need it must wait.
       - alert: PlimsollCallsFailing
         expr: sum by (name) (rate(apiserver_admission_webhook_rejection_count{name=~".+[.]plimsoll[.]dev", error_type="calling_webhook_error"}[5m])) > 0
         for: 10m
@@ -57,12 +57,22 @@ groups:
           severity: critical
         annotations:
           summary: plimsoll's certificate expires soon and has not been renewed.
+      # One alert before and after the expiry, so that nobody is told "resolved" just as pods start to be refused.
       - alert: PlimsollExemptionExpiring
-        expr: (max by (exemption) (plimsoll_exemption_expiry_timestamp_seconds) - time() > 0) < 14 * 86400
+        expr: |-
+          (
+            max by (exemption) (
+              plimsoll_exemption_expiry_timestamp_seconds > time()
+              or plimsoll_exemption_expiry_timestamp_seconds and on (exemption) plimsoll_exemption_last_used_timestamp_seconds
+            ) - time() < 14 * 86400
+          ) * on (exemption) group_right max by (exemption, owner) (plimsoll_exemption_owner_info{grant="false"})
         labels:
           severity: warning
         annotations:
-          summary: The exemption {{ $labels.exemption }} expires within 14 days. New pods that need it will then be refused.
+          summary: >-
+            The exemption {{ $labels.exemption }} of {{ $labels.owner }}
+            {{ if gt $value 0.0 }}expires within 14 days. New pods that need it will then be refused.{{ else }}has expired,
+            and new pods that need it are refused. Renew it or delete it.{{ end }}
       - alert: PlimsollExemptionInvalid
         expr: max(plimsoll_exemptions{state="invalid"}) > 0
         for: 15m
