@@ -86,6 +86,38 @@ spec:
 YAML
 }
 
+# agent NAMESPACE COMMAND: prints a privileged DaemonSet, which runs the YAML list COMMAND.
+agent() {
+  cat <<YAML
+apiVersion: apps/v1
+kind: DaemonSet
+metadata: {name: agent, namespace: $1}
+spec:
+  selector: {matchLabels: {app: agent}}
+  template:
+    metadata: {labels: {app: agent}}
+    spec:
+      terminationGracePeriodSeconds: 0
+      containers:
+        - name: agent
+          image: "$TEST_IMAGE"
+          command: $2
+          env: [{name: LOG_LEVEL, value: info}]
+          securityContext: {privileged: true}
+          volumeMounts: [{name: logs, mountPath: /logs, readOnly: true}]
+      volumes: [{name: logs, hostPath: {path: /var/log}}]
+YAML
+}
+
+# settles NAMESPACE KIND/NAME: waits until the workload's pods are current and ready.
+settles() { quietly kubectl rollout status --namespace "$1" "$2" --timeout="${PATIENCE}s"; }
+
+# adopt FILE: applies what `recommend` wrote and runs its label commands, as the manual says.
+adopt() {
+  quietly kubectl apply --filename "$1"
+  sed -n 's/^# kubectl /kubectl /p' "$1" | quietly sh -e
+}
+
 # runs NAMESPACE NAME: waits for the pod to be ready.
 runs() { quietly kubectl wait --namespace "$1" --for=condition=Ready "pod/$2" --timeout="${PATIENCE}s"; }
 
@@ -132,7 +164,7 @@ count() { "$@" | awk 'END { print NR }'; }
 rolled_out() {
   # With autoscaling, a rollout of one replica is complete before the second is asked for.
   eventually prints 2 field .spec.replicas deployment plimsoll --namespace plimsoll
-  quietly kubectl rollout status --namespace plimsoll deployment/plimsoll --timeout="${PATIENCE}s"
+  settles plimsoll deployment/plimsoll
   eventually prints 2 count replicas
 }
 
