@@ -6,6 +6,7 @@ use crate::checks::Control;
 use crate::checks::baseline::{
     capabilities, host_namespaces, host_path_volumes, privileged, seccomp,
 };
+use crate::checks::hardened::{control_plane, default_token, read_only_root, root_group};
 use crate::checks::restricted::{capabilities as drop, privilege_escalation, run_as_non_root};
 use crate::exemption::spec::{Allow, Match};
 use crate::exemption::{Exemption, Spec};
@@ -71,8 +72,8 @@ impl Profile {
         ["legacy", "baseline", "general", "netadmin", "sysadmin", "node"][self as usize]
     }
 
-    /// Enough at any level. None of the profiles hardens its container, and a tool that is given a
-    /// capability has it only as root.
+    /// Enough at any level, for an image that the level allows. None of the profiles hardens its
+    /// container, and a tool that is given a capability has it only as root.
     fn entries(self) -> Vec<Allow> {
         let is_node = self == Self::Node;
         let entry = |control: &Control, values: &[&str]| Allow {
@@ -94,6 +95,10 @@ impl Profile {
                 entry(&host_path_volumes::CONTROL, &["/"]),
                 entry(&privileged::CONTROL, &[]),
                 network,
+                entry(&control_plane::CONTROL, &[]),
+                entry(&default_token::CONTROL, &[]),
+                entry(&read_only_root::CONTROL, &[]),
+                entry(&root_group::CONTROL, &[]),
             ],
         };
         let unhardened = [

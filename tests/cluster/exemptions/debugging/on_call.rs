@@ -50,7 +50,7 @@ fn a_grant_keeps_its_name() {
 fn one_person_may_debug_a_node_with_any_profile_and_the_pod_is_not_hardened() {
     let (terminal, node) = (Terminal::at(&CLUSTER), node("linux", json!({})));
     let [ada, bob] = [engineer(), engineer()];
-    for level in ["baseline", "restricted"] {
+    for level in ["baseline", "restricted", "hardened"] {
         let namespace = STOCK.enforcing(level);
         let debug = |user: &str, profile: &str| {
             terminal.try_run(&format!(
