@@ -15,6 +15,7 @@ imagePullSecrets: []
 config: {}
   # defaults: {enforce: privileged, enforce-version: latest, audit: privileged, audit-version: latest, warn: privileged, warn-version: latest}
   # exemptions: {usernames: [], namespaces: [], runtimeClasses: []}
+  # hardened: {controls: [readOnlyRootFilesystem, rootGroup, defaultAccountToken, controlPlaneNodes], registries: []}
   # manage: labelled
   # workloads: warn
   # workloadKinds: []

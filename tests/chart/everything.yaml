@@ -1,6 +1,7 @@
 # Values that turn on every optional part of the chart.
 config:
   workloads: deny
+  hardened: {controls: [secretsInEnv], registries: ["registry.example.com/*"]}
   contact: https://example.com/pod-security
   exemptionLimits: {node: {maxLifetime: 90d, requireLink: true}}
   workloadKinds: [{group: example.com, kind: Runner, templates: ["spec.pools[].roles.*"]}]

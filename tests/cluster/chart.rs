@@ -97,6 +97,7 @@ fn values_that_cannot_work_are_refused_by_name() {
         ("config: {manages: all}", "manages"),
         ("config: {defaults: {enforce: strict}}", "enforce"),
         ("config: {hardened: {controls: [readOnlyRoot]}}", "readOnlyRootFilesystem"),
+        ("config: {hardened: {controls: [imageRegistries]}}", "needs config.hardened.registries"),
         ("config: {hardened: {controls: []}}", "no controls and no registries"),
         ("config: {hardened: {controls: [], registries: []}}", "no controls and no registries"),
         ("config: {hardened: {registries: ['https://example.com/*']}}", "can match no image"),

@@ -27,6 +27,9 @@
 {{- if and (hasKey . "controls") (not .controls) (not .registries) -}}
 {{- fail "config.hardened has no controls and no registries, so it would ask no more than restricted" -}}
 {{- end -}}
+{{- if and (has "imageRegistries" (.controls | default list)) (not .registries) -}}
+{{- fail "config.hardened.controls: imageRegistries needs config.hardened.registries" -}}
+{{- end -}}
 {{- range .registries -}}
 {{- if not (regexMatch `^[^\s?/:@][^\s?/]*(/[^\s?/]+)*$` .) -}}
 {{- fail (printf "config.hardened.registries: %q can match no image; write a pattern such as registry.example.com/*" .) -}}
