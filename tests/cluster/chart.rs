@@ -7,7 +7,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::harness::api::items;
+use crate::harness::api::{items, path_of};
 use crate::harness::chart::{Release, template};
 use crate::harness::plimsoll::{self, Serve};
 use crate::harness::process::{Scratch, tool};
@@ -324,7 +324,9 @@ fn alerts_dashboard_and_manual_name_the_metrics_that_exist() {
 
     let name = unique("metered");
     let expiry = json!({"spec": {"expires": "2999-01-01T00:00:00Z"}});
-    api().create(&merged(exemption(&name, &name, allow_host_pid()), expiry)).ok();
+    let stored = api().create(&merged(exemption(&name, &name, allow_host_pid()), expiry)).ok();
+    let used = json!({"status": {"uses": 1, "lastUsed": "2026-01-01T00:00:00Z"}});
+    api().patch(&format!("{}/status", path_of(&stored)), &used).ok();
     let (_, page) = Serve::cluster(&CLUSTER).start().admin_get("/metrics");
     let exported: BTreeSet<_> = page
         .lines()
