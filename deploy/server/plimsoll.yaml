@@ -692,6 +692,11 @@ webhooks:
   sideEffects: NoneOnDryRun
   timeoutSeconds: 5
   rules:
+    - apiGroups: ["actions.github.com"]
+      apiVersions: ["*"]
+      resources: ["autoscalingrunnersets"]
+      operations: [CREATE, UPDATE]
+      scope: Namespaced
     - apiGroups: ["agones.dev"]
       apiVersions: ["*"]
       resources: ["fleets","gameservers"]
@@ -735,6 +740,11 @@ webhooks:
     - apiGroups: ["leaderworkerset.x-k8s.io"]
       apiVersions: ["*"]
       resources: ["leaderworkersets"]
+      operations: [CREATE, UPDATE]
+      scope: Namespaced
+    - apiGroups: ["operators.coreos.com"]
+      apiVersions: ["*"]
+      resources: ["clusterserviceversions"]
       operations: [CREATE, UPDATE]
       scope: Namespaced
     - apiGroups: ["ray.io"]
@@ -1050,6 +1060,7 @@ spec:
           "namespaces": dyn([]),
           "usernames": dyn([]),
           "runtimeClasses": dyn([]),
+          "registries": dyn(""),
           "manageAll": dyn(false)
         }
     - expression: dyn(namespaceObject.metadata).?labels.orValue({})
@@ -1057,15 +1068,17 @@ spec:
     - expression: |-
         'plimsoll.dev/enforce' in dyn(variables).namespaceLabels ? dyn(variables).namespaceLabels['plimsoll.dev/enforce'] :
         !('pod-security.kubernetes.io/enforce' in dyn(variables).namespaceLabels) ? dyn(variables).settings.enforce :
-        dyn(variables).settings.manageAll ? dyn(variables).namespaceLabels['pod-security.kubernetes.io/enforce'] : 'privileged'
+        !dyn(variables).settings.manageAll ? 'privileged' :
+        dyn(variables).namespaceLabels['pod-security.kubernetes.io/enforce'] == 'hardened' ? 'restricted' : dyn(variables).namespaceLabels['pod-security.kubernetes.io/enforce']
       name: level
     - expression: dyn(variables).level != 'baseline'
       name: isRestricted
-    - expression: 'dyn(variables).level == ''hardened'' ? dyn(variables).settings.?hardenedControls.orValue([''readOnlyRootFilesystem'',
-        ''rootGroup'', ''defaultAccountToken'', ''controlPlaneNodes'']) : []'
-      name: hardenedControls
-    - expression: string(dyn(variables).settings.?registries.orValue('^$'))
+    - expression: string(dyn(variables).settings.registries)
       name: registries
+    - expression: |-
+        dyn(variables).level != 'hardened' ? [] :
+        dyn(variables).settings.?hardenedControls.orValue(["readOnlyRootFilesystem", "rootGroup", "defaultAccountToken", "controlPlaneNodes"]) + (dyn(variables).registries == '' ? [] : ['imageRegistries'])
+      name: hardenedControls
     - expression: int(params.spec.release)
       name: release
     - expression: |-
@@ -1096,8 +1109,9 @@ spec:
     - expression: |-
         size(dyn(variables).containers) > 3000 ||
         size(dyn(variables).volumes) + size(dyn(variables).annotations) + size(dyn(variables).podLabels) +
-        size(dyn(variables).spec.?securityContext.?sysctls.orValue([])) +
+        size(dyn(variables).spec.?securityContext.?sysctls.orValue([])) + size(dyn(variables).spec.?tolerations.orValue([])) +
         dyn(variables).containers.map(c, 1 + size(c.?ports.orValue([])) + size(c.?volumeMounts.orValue([])) +
+          size(c.?env.orValue([])) + size(c.?envFrom.orValue([])) +
           size(c.?volumeDevices.orValue([])) + size(c.?securityContext.?capabilities.?add.orValue([]))).sum() > 3000
       name: isTooLarge
     - expression: |-
@@ -1181,7 +1195,7 @@ spec:
           [dyn(variables).spec].map(it, it.?serviceAccountName.orValue('') in ['', 'default'] && it.?automountServiceAccountToken.orValue(true),
           {'control': dyn('defaultAccountToken'), 'of': dyn(it), 'values': dyn(['']), 'reach': dyn(dyn(variables).ownContainers)}) : []) +
         ('controlPlaneNodes' in dyn(variables).hardenedControls ?
-          [dyn(variables).spec].map(it, (request.operation == 'CREATE' && it.?nodeName.orValue('') != '') || it.?tolerations.orValue([]).exists(t, t.?key.orValue('') in ['', 'node-role.kubernetes.io/control-plane'] && t.?effect.orValue('') in ['', 'NoSchedule'] && (t.?operator.orValue('') == 'Exists' || t.?value.orValue('') == '')),
+          [dyn(variables).spec].map(it, (request.operation == 'CREATE' && it.?nodeName.orValue('') != '') || size(it.?tolerations.orValue([]).filter(t, t.?key.orValue('') in ['', 'node-role.kubernetes.io/control-plane'] && t.?effect.orValue('') in ['', 'NoSchedule'] && (t.?operator.orValue('') == 'Exists' || t.?value.orValue('') == ''))) > 0,
           {'control': dyn('controlPlaneNodes'), 'of': dyn(it), 'values': dyn(['']), 'reach': dyn(dyn(variables).ownContainers)}) : []) +
         ('secretsInEnv' in dyn(variables).hardenedControls ?
           dyn(variables).containers.map(it, it.?env.orValue([]).exists(v, v.?valueFrom.?secretKeyRef.hasValue()) || it.?envFrom.orValue([]).exists(v, has(v.secretRef)),
@@ -1189,32 +1203,104 @@ spec:
         ('imageRegistries' in dyn(variables).hardenedControls ?
           dyn(variables).containers.map(it, !it.?image.orValue('').matches(dyn(variables).registries),
           {'control': dyn('imageRegistries'), 'of': dyn(it), 'values': dyn(['']), 'reach': dyn([it])}) : [])
+      name: allFindings
+    - expression: |-
+        request.operation == 'CREATE' ||
+        ['containers', 'initContainers', 'ephemeralContainers'].exists(list,
+          dyn(object.spec)[?list].orValue([]).map(c, c.image) != dyn(oldObject.spec)[?list].orValue([]).map(c, c.image)) ?
+        dyn(variables).allFindings : dyn(variables).allFindings.filter(f, f.control == 'controlPlaneNodes')
       name: findings
-    - expression: (params.spec.?byNamespace[?request.namespace].orValue([]) + params.spec.?bySelector.orValue([])).map(i,
-        params.spec.exemptions[i])
+    - expression: |-
+        (params.spec.?byNamespace[?request.namespace].orValue([]) + params.spec.?bySelector.orValue([]) +
+        params.spec.?byNamespace[?'v2/' + request.namespace].orValue([]) + params.spec.?byNamespace[?'v2/'].orValue([])).map(i, params.spec.exemptions[i])
       name: candidates
     - expression: |-
         dyn(variables).candidates.filter(x,
           (!has(x.serviceAccounts) || dyn(variables).spec.?serviceAccountName.orValue('default') in x.serviceAccounts) &&
           x.?podSelector.orValue([]).all(t, t.wanted == (t.key in dyn(variables).podLabels && (!has(t.values) || dyn(variables).podLabels[t.key] in t.values))) &&
           x.?namespaceSelector.orValue([]).all(t, t.wanted == (t.key in dyn(variables).namespaceLabels && (!has(t.values) || dyn(variables).namespaceLabels[t.key] in t.values))) &&
+          (!has(x.runtimeClasses) || dyn(variables).spec.?runtimeClassName.orValue('') in x.runtimeClasses) &&
+          (!has(x.userNamespace) || !dyn(variables).spec.?hostUsers.orValue(true)) &&
           (!has(x.users) || request.userInfo.?username.orValue('') in x.users ||
             x.groups.exists(group, group in request.userInfo.?groups.orValue([]))) &&
           (!has(x.expires) || (request.operation == 'CREATE' && string(dyn(object.metadata).creationTimestamp) < x.expires)))
       name: exemptions
+    - expression: dyn(variables).containers.map(c, c.name)
+      name: containerNames
+    - expression: dyn(variables).volumes.map(v, v.name)
+      name: volumeNames
+    - expression: dyn(variables).volumes.map(v, !v.exists(key, key in ["configMap", "secret",
+        "projected", "downwardAPI", "image"]), v.name)
+      name: writableVolumes
+    - expression: |-
+        dyn(variables).volumes.map(v,
+          has(v.hostPath) ? 'hostPath*' + v.hostPath.path + (v.hostPath.path.endsWith('/') ? '' : '/') :
+          has(v.configMap) ? 'configMap*' + v.configMap.?name.orValue('') :
+          has(v.secret) ? 'secret*' + v.secret.?secretName.orValue('') :
+          size(v.?projected.?sources.orValue([])) in [1, 2, 3, 4] && v.projected.sources.all(s, size(s) == 1 && (
+            has(s.serviceAccountToken) ? s.serviceAccountToken.path == 'token' && !has(s.serviceAccountToken.audience) :
+            size(s.?configMap.?items.orValue([])) == 1 ? s.configMap.items.all(i, i.key == i.path &&
+              s.configMap.?name.orValue('') + '/' + i.key in ['kube-root-ca.crt/ca.crt', 'openshift-service-ca.crt/service-ca.crt']) :
+            size(s.?downwardAPI.?items.orValue([])) == 1 && s.downwardAPI.items.all(i,
+              i.path == 'namespace' && i.?fieldRef.?fieldPath.orValue('') == 'metadata.namespace'))) ? 'projected*token' :
+          v.map(key, key != 'name', string(key)).join() + '*')
+      name: sources
+    - expression: |-
+        dyn(variables).containers.map(c, {
+          'name': dyn(c.name),
+          'image': dyn(c.?image.orValue('')),
+          'sizes': dyn([size(c.?command.orValue([])), size(c.?args.orValue([]))]),
+          'words': dyn(c.?command.orValue([]) + c.?args.orValue([])),
+          'env': dyn(c.?env.orValue([])),
+          'attached': dyn(c.?envFrom.orValue([]).map(s, 'envFrom*' + s.?configMapRef.or(s.?secretRef).?name.orValue('')) +
+            (c.?volumeMounts.orValue([]) + c.?volumeDevices.orValue([])).map(m, [
+              string(m.?mountPath.or(m.?devicePath).orValue('')), string(m.?subPathExpr.or(m.?subPath).orValue('')),
+              string(dyn(variables).sources[dyn(variables).volumeNames.indexOf(string(m.name))])
+            ]).map(m, m != ['/var/run/secrets/kubernetes.io/serviceaccount', '', 'projected*token'],
+              (m[0] + m[1]).contains('*') ? '' : m[0] + (m[0].endsWith('/') ? '*' : '/*') + m[1] + '*' + m[2])),
+          'exec': dyn([c.?livenessProbe, c.?readinessProbe, c.?startupProbe, c.?lifecycle.?postStart, c.?lifecycle.?preStop]
+            .map(h, h.?exec.hasValue(), h.?exec.?command.orValue([]))),
+          'workingDir': dyn(c.?workingDir.orValue('')),
+          'volumes': dyn((c.?volumeMounts.orValue([]) + c.?volumeDevices.orValue([])).map(m, m.name in dyn(variables).writableVolumes, m.name)),
+          'writes': dyn((c.?volumeMounts.orValue([]) + c.?volumeDevices.orValue([])).map(m, !m.?readOnly.orValue(false), m.name))
+        })
+      name: programs
+    - expression: |-
+        dyn(variables).exemptions.map(x, {'allow': dyn(x.allow), 'pinned': dyn(
+          !has(x.pins) ? dyn(variables).containerNames : dyn(variables).programs.map(c, x.pins.exists(p,
+            (!has(p.container) || p.container == c.name) && p.sizes == c.sizes && p.workingDir == c.workingDir && c.image.matches(p.image) &&
+            p.exact.all(i, c.words[i] == p.words[i]) && p.globs.all(i, c.words[i].matches(p.words[i])) &&
+            c.env.all(v, v.name in p.env || (!has(v.valueFrom) && v.name + '=' + v.?value.orValue('') in p.env)) &&
+            c.attached.all(text, text in p.attached || p.starts.exists(start, text.startsWith(start))) &&
+            c.exec.all(command, command in p.exec)), c.name))})
+      name: pinned
+    - expression: |-
+        dyn(variables).pinned.map(x, {'allow': dyn(x.allow), 'pinned': dyn(x.pinned), 'cleared': dyn(
+          size(x.pinned) == size(dyn(variables).containers) ? x.pinned :
+          dyn(variables).spec.?shareProcessNamespace.orValue(false) ? dyn([]) :
+          dyn([dyn(variables).programs.map(c, c.name in x.pinned && dyn(variables).programs.all(other,
+            other.name in x.pinned || !other.writes.exists(volume, volume in c.volumes)), c.name)].map(safe,
+            safe.filter(name, dyn(variables).debugContainers.all(d, d.?targetContainerName.orValue('') != name || d.name in safe)))[0]))})
+      name: cleared
+    - expression: |-
+        dyn(variables).cleared.map(x, x.allow.map(e, {'entry': dyn(e), 'cleared': dyn(x.cleared), 'named': dyn(
+          dyn(variables).containers.map(c, c.name in x.pinned && (!has(e.containers) || c.name in e.containers) &&
+            (!has(e.images) || c.?image.orValue('').matches(e.images)), c.name))}))
+      name: grants
     - expression: |-
         dyn(variables).findings.filter(f, !f.values.map(v, f.control != 'hostPathVolumes' ? v : dyn(
           size(v) > 512 || v.matches(r'(^|[/\\])[. ]*[.][.][. ]*([/\\]|$)') ? '' :
           dyn(variables).isWindows || v.matches(r'^(\\|[a-zA-Z]:)') ? [v.replace('\\', '/').lowerAscii()].map(p,
             (dyn(variables).isWindows ? 'windows' : 'drive') + (p.startsWith('//') ? '2/' : p.startsWith('/') ? '1/' : '0/') + p.split('/').map(step, step != '' && step != '.', string(step) + '/').join())[0] :
           [v].map(p, (p.startsWith('/') ? 'posix1/' : 'posix0/') + p.split('/').map(step, step != '' && step != '.', string(step) + '/').join())[0]
-        )).all(v, dyn(variables).exemptions.exists(x, x.allow.exists(e, e.control == f.control &&
-          (!has(e.values) || v in e.values || (has(e.readOnly) && e.values.exists(above, v.startsWith(above)))) &&
-          (!has(e.ports) || e.ports.exists(range, range[0] <= v && v <= range[1])) &&
-          (!has(e.readOnly) || f.reach.all(c, c.?volumeMounts.orValue([]).all(m, m.name != f.of.name || m.?readOnly.orValue(false)))) &&
-          (f.of in dyn(variables).debugContainers ? has(e.ephemeral) : !has(e.ephemeralOnly)) &&
-          f.reach.all(c, (!has(e.containers) || c.name in e.containers) && (!has(e.images) || c.?image.orValue('').matches(e.images))) &&
-          (f.of in dyn(variables).debugContainers || dyn(variables).ownContainers.exists(c, (!has(e.containers) || c.name in e.containers) && (!has(e.images) || c.?image.orValue('').matches(e.images))))))))
+        )).all(v, dyn(variables).grants.exists(grants, grants.exists(g, g.entry.control == f.control &&
+          (!has(g.entry.values) || v in g.entry.values || (has(g.entry.readOnly) && g.entry.values.exists(above,
+            v.startsWith(above) && !(above in ["posix1/proc/", "windows1/proc/"] && v.matches('(?i)^[^/]*/proc/([0-9]+|self|thread-self)/'))))) &&
+          (!has(g.entry.ports) || g.entry.ports.exists(range, range[0] <= v && v <= range[1])) &&
+          (!has(g.entry.readOnly) || f.reach.all(c, c.?volumeMounts.orValue([]).all(m, m.name != f.of.name || m.?readOnly.orValue(false)))) &&
+          (f.of in dyn(variables).debugContainers ? has(g.entry.ephemeral) : !has(g.entry.ephemeralOnly)) &&
+          f.reach.all(c, c.name in g.named && c.name in g.cleared) &&
+          (f.of in dyn(variables).debugContainers || dyn(variables).ownContainers.exists(c, c.name in g.named))))))
       name: open
     - expression: |-
         dyn(variables).level == 'privileged' ||
@@ -1225,14 +1311,14 @@ spec:
       name: isAllowed
   validations:
     - expression: dyn(variables).isAllowed == true
-      message: violates PodSecurity; plimsoll is down, so no patch was applied and only
-        its standby policy was asked
+      message: violates PodSecurity; plimsoll did not answer for this pod, so no patch
+        was applied and only its standby policy was asked
       messageExpression: |-
         dyn(variables).isAllowed ? '' :
         (dyn(variables).isTooLarge ? 'has over 3000 containers, volumes, mounts, ports, labels and the like, too many to check against' : 'violates') +
-        ' PodSecurity "' + (dyn(variables).isRestricted ? 'restricted' : 'baseline') + ':' + dyn(variables).versionLabel + '"' +
+        ' PodSecurity "' + (dyn(variables).level in ['baseline', 'hardened'] ? string(dyn(variables).level) : 'restricted') + ':' + dyn(variables).versionLabel + '"' +
         (dyn(variables).isTooLarge ? '' : ': ' + ["appArmorProfile","capabilities","hostNamespaces","hostPathVolumes","hostPorts","hostProbesAndHostLifecycle","privileged","procMount","seLinuxOptions","seccompProfile","sysctls","windowsHostProcess","allowPrivilegeEscalation","dropCapabilities","restrictedVolumes","runAsNonRoot","runAsUser","readOnlyRootFilesystem","rootGroup","defaultAccountToken","controlPlaneNodes","secretsInEnv","imageRegistries"].filter(name, dyn(variables).open.exists(f, f.control == name)).join(', ')) +
-        '; plimsoll is down, so no patch was applied and only its standby policy was asked'
+        '; plimsoll did not answer for this pod, so no patch was applied and only its standby policy was asked'
       reason: Forbidden
 ---
 # Source: plimsoll/templates/standby.yaml

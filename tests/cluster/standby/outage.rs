@@ -1,4 +1,4 @@
-//! The whole chart with standby on, while plimsoll, the table and the API server come and go.
+//! The whole chart, while plimsoll, the table and the API server come and go.
 
 mod leaving;
 
@@ -19,7 +19,7 @@ use crate::support::assert_mentions;
 use crate::support::objects::*;
 use crate::support::site::debug;
 
-const DOWN: &str = "plimsoll is down";
+const BY_THE_POLICY: &str = "plimsoll did not answer";
 const FAILED_CALL: &str = "failed calling webhook";
 const IN_FULL: &str = r#"violates PodSecurity "restricted:latest": privileged (container "app""#;
 
@@ -64,7 +64,11 @@ fn populate(api: &Api) {
 
 /// Waits until the API server has loaded the policy and both configurations. The server must be down.
 fn await_standby(api: &Api) {
-    until("the policy", || submit(api, "shop", &violating()), |it| it.message().contains(DOWN));
+    until(
+        "the policy",
+        || submit(api, "shop", &violating()),
+        |it| it.message().contains(BY_THE_POLICY),
+    );
     until("an exempted pod", || submit(api, "shop", &exempted()), Reply::is_ok);
     let forgery = || create_by_apply(api, "shop", &forged(good()));
     until("the webhooks", forgery, |it| it.message().contains(FAILED_CALL));
@@ -91,18 +95,21 @@ fn good_pods_go_on_and_bad_ones_are_refused_with_plimsoll_up_or_down() {
     installation.apply(&WEBHOOKS);
     installation.apply(&POLICY);
     await_rows(api, ["profiler"]);
-    assert_eq!(standby_condition(api, "profiler")["status"], "True");
-    let left_out = standby_condition(api, "pinned");
-    assert_eq!([&left_out["status"], &left_out["reason"]], ["False", "Pins"]);
+    for name in ["profiler", "pinned"] {
+        assert_eq!(standby_condition(api, name)["status"], "True");
+    }
 
     drop(server);
     await_standby(api);
     let stored = api.create_in("shop", &named("stored", good())).ok();
     let both = merged(violating(), json!({"spec": {"hostNetwork": true}}));
     let controls = r#""restricted:latest": hostNamespaces, privileged, allowPrivilegeEscalation;"#;
-    assert_mentions(&submit(api, "shop", &both).refused(403), &[controls, DOWN]);
-    for pod in [unhardened(), pinned.clone()] {
-        assert_mentions(&submit(api, "shop", &pod).refused(403), &[DOWN]);
+    assert_mentions(&submit(api, "shop", &both).refused(403), &[controls, BY_THE_POLICY]);
+    submit(api, "shop", &pinned).ok();
+    let mut borrower = pinned.clone();
+    borrower["spec"]["containers"][0]["command"] = json!(["sh"]);
+    for pod in [unhardened(), borrower] {
+        assert_mentions(&submit(api, "shop", &pod).refused(403), &[BY_THE_POLICY]);
     }
     for namespace in ["plain", "cni", "gate"] {
         submit(api, namespace, &violating()).ok();
@@ -117,19 +124,20 @@ fn good_pods_go_on_and_bad_ones_are_refused_with_plimsoll_up_or_down() {
     ] {
         assert_mentions(&reply.refused(500), &[FAILED_CALL]);
     }
-    assert_mentions(&submit(api, "shop", &forged(violating())).refused(403), &[DOWN]);
+    assert_mentions(&submit(api, "shop", &forged(violating())).refused(403), &[BY_THE_POLICY]);
 
     let server = installation.serve();
     until("patches", || submit(api, "shop", &unhardened()), Reply::is_ok);
     let marked = api.create_in("shop", &named("marked", exempted())).ok();
     assert!(!api.get(&path_of(&marked)).ok().to_string().contains("plimsoll.dev/marked"));
-    // Only the webhook can admit these, so each was marked.
+    // The policy would refuse first, in its own words, so each of these was marked.
     let unpatched = json!({"metadata": {"labels": {"plimsoll.dev/patch": "false"}}});
     let mirror = json!({
         "metadata": {"annotations": {"kubernetes.io/config.mirror": "a"}}, "spec": {"nodeName": "n"},
     });
     for variant in [json!({}), unpatched, mirror] {
-        submit(api, "shop", &merged(pinned.clone(), variant)).ok();
+        let denial = submit(api, "shop", &merged(violating(), variant)).refused(403);
+        assert_mentions(&denial, &[IN_FULL]);
     }
     let mut copy = merged(
         marked,
@@ -159,7 +167,11 @@ fn good_pods_go_on_and_bad_ones_are_refused_with_plimsoll_up_or_down() {
 
     // Unmarked need not mean down: the webhook still has its say, and knows more than the table.
     installation.delete(&WEBHOOKS[..1]);
-    until("no mark", || submit(api, "shop", &violating()), |it| it.message().contains(DOWN));
+    until(
+        "no mark",
+        || submit(api, "shop", &violating()),
+        |it| it.message().contains(BY_THE_POLICY),
+    );
     let conflict =
         json!({"spec": {"os": {"name": "linux"}, "nodeSelector": {"kubernetes.io/os": "windows"}}});
     assert_mentions(
@@ -273,7 +285,7 @@ fn no_change_lets_a_violating_pod_in() {
         let values: Vec<_> = (0..60).map(|number| format!("a.{number:0>250}")).collect();
         let entry = json!({"control": "sysctls", "values": values});
         for number in 0..120 {
-            let allow = if number == 0 { json!([entry, entry, entry]) } else { json!([entry]) };
+            let allow = json!(vec![&entry; if number == 0 { 5 } else { 1 }]);
             let large = exemption(&format!("large-{number:03}"), "shop", allow);
             api.create(&merged(large, json!({"spec": {"expires": "2999-01-01T00:00:00Z"}}))).ok();
         }
