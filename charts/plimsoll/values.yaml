@@ -171,7 +171,7 @@ crds:
 
 audit:
   # Adds a CronJob that runs `plimsoll scan --publish`, which needs the OpenReports CRDs
-  # (docs/day-two.md).
+  # (docs/living-with-exemptions.md).
   enabled: false
   # When it runs.
   schedule: 17 * * * *

@@ -112,10 +112,10 @@ YAML
 # settles NAMESPACE KIND/NAME: waits until the workload's pods are current and ready.
 settles() { quietly kubectl rollout status --namespace "$1" "$2" --timeout="${PATIENCE}s"; }
 
-# adopt FILE: applies what `recommend` wrote and runs its label commands, as the manual says.
+# adopt EXEMPTIONS LABELS: applies what `recommend` wrote and runs its label commands, as the manual says.
 adopt() {
   quietly kubectl apply --filename "$1"
-  sed -n 's/^# kubectl /kubectl /p' "$1" | quietly sh -e
+  sed -n 's/^# kubectl /kubectl /p' "$2" | quietly sh -e
 }
 
 # runs NAMESPACE NAME: waits for the pod to be ready.
