@@ -14,6 +14,7 @@ mod demo;
 mod enforcement;
 mod exemptions;
 mod faults;
+mod one_verdict;
 mod patches;
 mod rollout;
 mod routing;
