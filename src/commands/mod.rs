@@ -24,11 +24,11 @@ mod serve;
 mod setting;
 mod survey;
 
-use exit::Exit;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
+use exit::Exit;
 use output::command_name;
 
 /// Pod Security for Kubernetes, with narrow exemptions that expire
@@ -62,7 +62,7 @@ enum Command {
 /// Runs the command named by the process's arguments.
 pub fn run() -> ExitCode {
     let ended = match command_name::is_named(completions::COMPLETER) {
-        true => completions::answer_kubectl(),
+        true => completions::answer_kubectl(&Cli::command()),
         false => dispatch(Cli::parse().command),
     };
     let exit = ended.unwrap_or_else(|error| {
@@ -85,7 +85,7 @@ fn dispatch(command: Command) -> anyhow::Result<Exit> {
         Command::Grant(args) => grant::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Crd(args) => crd::run(args),
-        Command::Completions(args) => completions::run(args),
+        Command::Completions(args) => completions::run(args, &Cli::command()),
         Command::SelfTest(args) => self_test::run(args),
     }
 }
