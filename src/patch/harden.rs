@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use super::{Editor, PatchKind};
+use super::PatchKind;
+use super::editor::Editor;
 use crate::checks::capabilities::debug::wants_root;
 use crate::checks::capabilities::low_port::{self, LowPorts};
 use crate::checks::os::administrator::is_administrator;

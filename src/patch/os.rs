@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use super::{Editor, PatchKind, harden};
+use super::editor::Editor;
+use super::{PatchKind, harden};
 use crate::checks::Finding;
 use crate::checks::os::{foreign_fields, unpinned};
 use crate::pod::{FieldPath, Named, OS_LABEL, Os, Pod, Scope, Topology};

@@ -1,10 +1,11 @@
 //! Containers and security contexts.
 
 use serde::de::IgnoredAny;
-use serde_json::value::RawValue;
+use serde_json::json;
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::borrowed::Unparsed;
-use super::{FieldPath, List, Map, Present, Scope, Text, Volume, view};
+use super::{List, Map, Present, Text, Volume, bounded, view};
 
 /// Where the API server mounts a pod's token.
 const TOKEN_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
@@ -28,6 +29,10 @@ view! {
         "readinessProbe" => readiness: Option<Box<Handler<'a>>>,
         "startupProbe" => startup: Option<Box<Handler<'a>>>,
         "lifecycle" => lifecycle: Lifecycle<'a>,
+    }
+
+    pub struct Named<'a> {
+        "name" => name: Text<'a>,
     }
 
     pub struct Port {
@@ -138,42 +143,6 @@ impl Mount<'_> {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum ContainerKind {
-    Init,
-    Regular,
-    Ephemeral,
-}
-
-impl ContainerKind {
-    pub const ALL: [Self; 3] = [Self::Init, Self::Regular, Self::Ephemeral];
-
-    pub fn field(self) -> &'static str {
-        match self {
-            Self::Init => "initContainers",
-            Self::Regular => "containers",
-            Self::Ephemeral => "ephemeralContainers",
-        }
-    }
-}
-
-/// A container's place in its pod.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ContainerRef {
-    pub kind: ContainerKind,
-    pub index: usize,
-}
-
-impl ContainerRef {
-    pub fn is_ephemeral(self) -> bool {
-        self.kind == ContainerKind::Ephemeral
-    }
-
-    pub fn field(self, field: &'static str) -> FieldPath<'static> {
-        Scope::Container(self).field(field)
-    }
-}
-
 impl<'a> Container<'a> {
     pub fn security(&self) -> &SecurityContext<'a> {
         SecurityContext::or_unset(&self.security_context)
@@ -181,15 +150,16 @@ impl<'a> Container<'a> {
 
     /// Gives it a variable whose value a controller will choose, unless it has one of that name.
     pub(super) fn add_variable(&mut self, name: &str) {
-        let (env, name) =
-            (self.env.as_deref().map_or("[]", RawValue::get), format!(r#""name":"{name}""#));
-        if let Some(items) = env.strip_prefix('[').and_then(|it| it.strip_suffix(']'))
-            && !items.contains(&name)
-        {
-            let comma = if items.trim().is_empty() { "" } else { "," };
-            self.env =
-                RawValue::from_string(format!(r#"[{items}{comma}{{{name},"valueFrom":{{}}}}]"#))
-                    .ok();
+        let written = self.env.as_deref().map_or("[]", RawValue::get);
+        let Ok(List(mut env)) = bounded(|| serde_json::from_str::<List<Unparsed>>(written)) else {
+            return;
+        };
+        let is_namesake = |variable: &RawValue| {
+            serde_json::from_str::<Named>(variable.get()).is_ok_and(|it| it.name == name)
+        };
+        if !env.iter().flatten().any(|variable| is_namesake(variable)) {
+            env.push(to_raw_value(&json!({"name": name, "valueFrom": {}})).ok());
+            self.env = to_raw_value(&env).ok();
         }
     }
 

@@ -3,7 +3,41 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use super::ContainerRef;
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum ContainerKind {
+    Init,
+    Regular,
+    Ephemeral,
+}
+
+impl ContainerKind {
+    pub const ALL: [Self; 3] = [Self::Init, Self::Regular, Self::Ephemeral];
+
+    pub fn field(self) -> &'static str {
+        match self {
+            Self::Init => "initContainers",
+            Self::Regular => "containers",
+            Self::Ephemeral => "ephemeralContainers",
+        }
+    }
+}
+
+/// A container's place in its pod.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ContainerRef {
+    pub kind: ContainerKind,
+    pub index: usize,
+}
+
+impl ContainerRef {
+    pub fn is_ephemeral(self) -> bool {
+        self.kind == ContainerKind::Ephemeral
+    }
+
+    pub fn field(self, field: &'static str) -> FieldPath<'static> {
+        Scope::Container(self).field(field)
+    }
+}
 
 /// The part of a pod that a path starts from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
