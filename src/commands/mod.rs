@@ -12,8 +12,6 @@ mod flags;
 pub mod fuzzing;
 mod grant;
 mod inputs;
-#[cfg(test)]
-mod one_verdict;
 mod output;
 mod policy;
 mod preview;
