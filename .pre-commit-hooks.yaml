@@ -1,17 +1,15 @@
 - id: plimsoll-check
   name: plimsoll check
-  description: Judge the pods that Kubernetes manifests would produce.
+  description: Judge the pods that the changed files feed.
   language: rust
-  entry: plimsoll check
-  files: \.ya?ml$
-  exclude: (^|/)templates/
-  # One process sees all the files, so Namespaces and exemptions reach their workloads.
+  entry: plimsoll check --changed
+  files: (\.(ya?ml|json|tpl|tgz|env)|Kustomization)$
+  # One process is given all the files, so the repository is read once.
   require_serial: true
 - id: plimsoll-fix
   name: plimsoll fix
-  description: Apply plimsoll's safe patches to Kubernetes manifests.
+  description: Apply plimsoll's safe patches to the changed manifests.
   language: rust
-  entry: plimsoll fix --write
-  files: \.ya?ml$
-  exclude: (^|/)templates/
+  entry: plimsoll fix --write --changed
+  files: \.(ya?ml|json)$
   require_serial: true

@@ -1,4 +1,4 @@
-//! The files of a release, and the GitHub Action that installs from them.
+//! The files of a release, the GitHub Action that installs from them, and the pre-commit hooks.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -152,6 +152,19 @@ fn the_action_installs_the_runners_binary_and_passes_its_inputs_on() {
         0,
         "",
     );
+    let call = "check --write-baseline known.json my\\ app";
+    printed(&mut forge.bash(&format!("'{}' {call}", env!("CARGO_BIN_EXE_plimsoll"))));
+    let flags = [
+        ("paths", "my app"),
+        ("baseline", "known.json"),
+        ("kube-version", "v1.31"),
+        ("as-written", "true"),
+        ("fetch", "true"),
+        ("release-name", "shop"),
+        ("api-versions", "example.com/v1,example.org/v1"),
+        ("format", "text"),
+    ];
+    assert_ended(&forge.act(&flags), 0, "(1 in the baseline). Assumed Kubernetes v1.31.");
     assert_ended(&forge.act(&[("paths", "$(touch ran)")]), 2, "");
     assert!(!forge.sandbox.path("ran").exists());
 
@@ -169,4 +182,39 @@ fn the_action_stops_at_a_missing_release_or_a_damaged_archive() {
     let swap = format!("cd {}; cp plimsoll-{{linux,darwin}}-arm64.tar.gz", forge.release);
     printed(&mut forge.bash(&swap));
     assert_ended(&forge.act(&[]), 1, "does not match the release's SHA256SUMS");
+}
+
+/// Runs a hook as pre-commit does: on the changed files that its pattern picks.
+fn hook(sandbox: &Sandbox, id: &str, changed: &str) -> Output {
+    let hooks: Vec<Value> =
+        serde_saphyr::from_str(include_str!("../../.pre-commit-hooks.yaml")).unwrap();
+    let hook = hooks.iter().find(|hook| hook["id"] == id).unwrap();
+    let mut picking = Command::new("bash");
+    picking.args(["-c", r#"grep -E "$0" <<<"$1""#, hook["files"].as_str().unwrap(), changed]);
+    let call = hook["entry"].as_str().unwrap().strip_prefix("plimsoll ").unwrap();
+    let mut command = sandbox.command(&format!("{call} {}", printed(&mut picking)));
+    command.env("PATH", &*PATH).output().unwrap()
+}
+
+#[test]
+fn the_hooks_judge_what_a_changed_file_feeds_and_leave_what_is_ignored() {
+    let sandbox = Sandbox::new();
+    let fixable = pod("fixable", "  securityContext: {runAsUser: 7}\n");
+    sandbox.write("chart/Chart.yaml", "apiVersion: v2\nname: app\nversion: 1.0.0\n");
+    sandbox.write("chart/templates/pod.yaml", pod("a", "  hostPID: {{ .Values.hostPID }}\n"));
+    sandbox.write("chart/values.yaml", "hostPID: true\n").write("package.json", "{}");
+    sandbox.write(".plimsollignore", "vendor/\n").write("vendor/a.yaml", &fixable);
+    sandbox.write("changed.yaml", &fixable).write("unchanged.yaml", &fixable);
+
+    assert_ended(&hook(&sandbox, "plimsoll-check", "chart/values.yaml"), 1, "hostPID=true");
+    for file in ["vendor/a.yaml", "package.json"] {
+        let run = hook(&sandbox, "plimsoll-check", file);
+        assert!(run.status.success() && run.stderr.is_empty(), "{run:?}");
+    }
+    assert_ended(&hook(&sandbox, "plimsoll-fix", "vendor/a.yaml\nchanged.yaml"), 0, "");
+    let is_kept = |file| sandbox.read(file) == fixable;
+    assert_eq!(
+        ["vendor/a.yaml", "unchanged.yaml", "changed.yaml"].map(is_kept),
+        [true, true, false]
+    );
 }

@@ -13,7 +13,7 @@ use crate::checks::{Control, Finding, Severity};
 use crate::evaluation::Verdict;
 use crate::exemption::Cause;
 use crate::input::manifest::schema::Stray;
-use crate::input::manifest::{Duplicate, Object, Position};
+use crate::input::manifest::{Duplicate, Object, Origin, Position};
 use crate::pod::{Platform, Pod, Segment, Template, dotted};
 use crate::standard::Level;
 
@@ -121,6 +121,13 @@ impl Diagnostic {
             {
                 diagnostic.help = "Remove `privileged` and SYS_ADMIN before you set this to false, or have it exempted with them.";
             }
+        }
+        let is_untraced =
+            |origin: &Origin| origin.is_rendered && origin.base.written.kind() != object.kind();
+        if object.origin.as_deref().is_some_and(is_untraced) {
+            diagnostic
+                .notes
+                .push("a chart renders this field, so change it through the chart's values".into());
         }
         let on_windows = |node| format!("this is about the pod for Windows node {node:?}");
         diagnostic.notes.extend(verdict.windows_node.map(on_windows));

@@ -46,7 +46,7 @@ pub struct Args {
     baseline: Option<PathBuf>,
 
     /// Record today's findings in this file, for --baseline
-    #[arg(long, value_name = "FILE", conflicts_with = "baseline")]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["baseline", "changed"])]
     write_baseline: Option<PathBuf>,
 
     /// Leave out the findings that an exemption excuses
@@ -103,27 +103,29 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         Format::Junit => output::data(|out| junit::write(&report, out)),
         Format::Github => output::data(|out| github::write(&report, out)),
     }?;
-    for entry in gone.unwrap_or_default() {
+    // What was not judged is not gone.
+    for entry in gone.filter(|_| !selection.changed).unwrap_or_default() {
         output::note(format_args!("gone, though the baseline records it: {entry}"));
     }
-    Ok(conclude(&report, args.manifests.repository.strict))
+    Ok(conclude(&report, &args.manifests))
 }
 
 /// Says on standard error what no format may hide, and gives the exit status.
-pub fn conclude(report: &Report, is_strict: bool) -> Exit {
-    let complaint = inputs::complaint(report.skipped.len(), report.verdicts.is_empty());
-    let complaint = complaint.filter(|_| is_strict);
+pub fn conclude(report: &Report, args: &ManifestArgs) -> Exit {
+    // An empty result must not pass for a clean one, though a commit need not touch a workload.
+    let is_empty = report.verdicts.is_empty() && !args.selection().changed;
+    let complaint = inputs::complaint(report.skipped.len(), is_empty);
+    let complaint = complaint.filter(|_| args.repository.strict);
     report.errors.iter().for_each(output::error);
     complaint.iter().for_each(output::error);
     if !report.errors.is_empty() || complaint.is_some() {
         return Exit::BadInput;
     }
-    // An empty result must not pass for a clean one.
-    if report.verdicts.is_empty() && report.skipped.is_empty() {
+    if is_empty && report.skipped.is_empty() {
         output::warning(
             "no workloads found: the inputs hold no Pod, Deployment or other object that makes pods",
         );
-    } else if report.verdicts.is_empty() {
+    } else if is_empty {
         output::warning("no workloads were judged: all that makes pods was skipped");
     }
     if report.refused() > 0 { Exit::Refused } else { Exit::Fine }

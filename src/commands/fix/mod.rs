@@ -85,7 +85,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     let Fixer { mut report, changed, .. } = fixer;
     report.sort_unjudged();
     report.skipped.iter().for_each(output::warning);
-    let exit = conclude(&report, args.manifests.repository.strict);
+    let exit = conclude(&report, &args.manifests);
     output::note(format_args!(
         "{} {} of {}; {} would still be refused",
         if args.write { "changed" } else { "would change" },
