@@ -6,6 +6,8 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use json_patch::jsonptr::PointerBuf;
 use json_patch::{AddOperation, PatchOperation};
+use kube::core::Status;
+use kube::core::response::{StatusCause, StatusDetails};
 use serde::Serialize;
 
 use super::request::{Operation, Request, Resource};
@@ -57,36 +59,6 @@ pub struct Outcome {
     pub token_rule: Option<&'static str>,
 }
 
-#[derive(Debug, Serialize)]
-pub(super) struct Status {
-    status: &'static str,
-    code: u16,
-    reason: &'static str,
-    message: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    details: Option<Details>,
-}
-
-#[derive(Debug, Default, Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Details {
-    name: String,
-    #[serde(skip_serializing_if = "str::is_empty")]
-    group: &'static str,
-    kind: &'static str,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    causes: Vec<Cause>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    retry_after_seconds: Option<u32>,
-}
-
-#[derive(Debug, Serialize)]
-struct Cause {
-    reason: &'static str,
-    message: String,
-    field: String,
-}
-
 impl Reply {
     pub fn allow() -> Self {
         Self::default()
@@ -115,35 +87,30 @@ impl Reply {
         reply
     }
 
-    pub(super) fn deny_for_now(&mut self, resource: &'static str, name: &str, message: String) {
-        let details = Details { retry_after_seconds: Some(1), ..Details::of(resource, name) };
+    pub(super) fn deny_for_now(&mut self, resource: &str, name: &str, message: String) {
+        let details = StatusDetails { retry_after_seconds: 1, ..details(resource, name) };
         self.deny(503, "ServiceUnavailable", message, Some(details));
     }
 
     /// The API server puts no `pods "NAME" is forbidden:` before a webhook's message.
-    pub(super) fn forbid(&mut self, resource: &'static str, name: &str, why: &str) {
+    pub(super) fn forbid(&mut self, resource: &str, name: &str, why: &str) {
         let message = match name {
             "" => format!("{resource} is forbidden: {why}"),
             _ => format!("{resource} {} is forbidden: {why}", GoQuoted(name)),
         };
-        self.deny(403, "Forbidden", message, Some(Details::of(resource, name)));
+        self.deny(403, "Forbidden", message, Some(details(resource, name)));
     }
 
-    pub(super) fn invalid(
-        group: &'static str,
-        kind: &'static str,
-        name: &str,
-        errors: &[LabelError],
-    ) -> Self {
-        let cause = |error: &LabelError| Cause {
-            reason: "FieldValueInvalid",
+    pub(super) fn invalid(group: &str, kind: &str, name: &str, errors: &[LabelError]) -> Self {
+        let cause = |error: &LabelError| StatusCause {
+            reason: "FieldValueInvalid".into(),
             message: error.message.clone(),
             field: error.field.clone(),
         };
-        let details = Details {
-            group,
+        let details = StatusDetails {
+            group: group.into(),
             causes: errors.iter().map(cause).collect(),
-            ..Details::of(kind, name)
+            ..details(kind, name)
         };
         let message = format!("{kind} {} is invalid: {}", GoQuoted(name), aggregate(errors));
         let mut reply = Self::default();
@@ -154,12 +121,13 @@ impl Reply {
     fn deny(
         &mut self,
         code: u16,
-        reason: &'static str,
+        reason: &str,
         mut message: String,
-        details: Option<Details>,
+        details: Option<StatusDetails>,
     ) {
         message.truncate(message.floor_char_boundary(LONGEST_MESSAGE));
-        self.denial = Some(Box::new(Status { status: "Failure", code, reason, message, details }));
+        self.denial =
+            Some(Box::new(Status { code, message, details, ..Status::failure("", reason) }));
     }
 
     pub fn note_error(&mut self, reason: &'static str, text: String) {
@@ -256,9 +224,14 @@ impl Reply {
     }
 }
 
-impl Details {
-    fn of(kind: &'static str, name: &str) -> Self {
-        Self { name: name.to_owned(), kind, ..Self::default() }
+fn details(kind: &str, name: &str) -> StatusDetails {
+    StatusDetails {
+        name: name.into(),
+        kind: kind.into(),
+        group: String::new(),
+        uid: String::new(),
+        causes: Vec::new(),
+        retry_after_seconds: 0,
     }
 }
 
