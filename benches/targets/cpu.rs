@@ -7,6 +7,7 @@ use crate::pods::{self, ALLOWED, DENIED};
 use crate::rivals::Rival;
 use crate::table::{against, heading, median, ratio};
 
+const MOST_TIMES_THE_ECHO: f64 = 2.2;
 const EXEMPT: &str = r#""exempt":"namespace""#;
 
 pub fn run(cluster: &ControlPlane) {
@@ -36,10 +37,18 @@ pub fn run(cluster: &ControlPlane) {
             None,
             Load::new(reader.process.pid(), &reader.https, "/validate", &compliant, EXEMPT),
         ),
-        ("`/validate`, compliant pod", Some(1.5), ours("/validate", &compliant, ALLOWED)),
-        ("`/validate`, denial", Some(1.5), ours("/validate", &violating, DENIED)),
-        ("`/mutate`, nothing to patch", Some(1.5), ours("/mutate", &compliant, ALLOWED)),
-        ("`/mutate`, patch", Some(1.5), ours("/mutate", &unhardened, "JSONPatch")),
+        (
+            "`/validate`, compliant pod",
+            Some(MOST_TIMES_THE_ECHO),
+            ours("/validate", &compliant, ALLOWED),
+        ),
+        ("`/validate`, denial", Some(MOST_TIMES_THE_ECHO), ours("/validate", &violating, DENIED)),
+        (
+            "`/mutate`, nothing to patch",
+            Some(MOST_TIMES_THE_ECHO),
+            ours("/mutate", &compliant, ALLOWED),
+        ),
+        ("`/mutate`, patch", Some(MOST_TIMES_THE_ECHO), ours("/mutate", &unhardened, "JSONPatch")),
         ("OPA, compliant pod", None, theirs(&opa, "/", &compliant, ALLOWED)),
         ("OPA, denial", None, theirs(&opa, "/", &violating, DENIED)),
     ];

@@ -48,6 +48,17 @@ pub fn flood(server: &Plimsoll) {
     FLOOD.beside(server, || std::thread::sleep(ROUND));
 }
 
+/// Does something beside costly reviews of each lane's size, and 300 stalled bodies.
+pub fn beside_the_worst(server: &Plimsoll, act: impl FnOnce()) {
+    let costly =
+        |callers, bytes| Neighbour::Costly { callers, bytes, namespace: NAMESPACE, waits: true };
+    let stalled = Neighbour::Stalled { callers: 300, declared: 100 * KIB, sent: 90 * KIB };
+    let large = || costly(16, 900 * KIB).beside(server, || costly(12, 3 * MIB).beside(server, act));
+    let all =
+        || costly(32, 60 * KIB).beside(server, || costly(32, 250 * KIB).beside(server, large));
+    stalled.beside(server, all);
+}
+
 pub fn run(cluster: &ControlPlane) {
     let mut large = pods::compliant();
     large["metadata"]["annotations"]["pad"] = json!("x".repeat(75 * KIB));

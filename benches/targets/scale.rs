@@ -1,5 +1,7 @@
 //! A large cluster against a small one.
 
+mod bounds;
+
 use serde_json::{Value, json};
 
 use crate::harness::control_plane::{ControlPlane, EXEMPTIONS};
@@ -61,6 +63,9 @@ pub fn run(small_cluster: &ControlPlane) {
     let list = json!({"apiVersion": "v1", "items": items().collect::<Vec<_>>(), "kind": "List"});
     report("`--standalone`, one YAML List", &Serve::standalone(&yaml(&list)).start());
     report("`--standalone`, one JSON List", &Serve::standalone(&format!("{list:#}")).start());
+
+    drop((small, large));
+    bounds::run(&large_cluster);
 }
 
 fn yaml(object: &Value) -> String {
@@ -71,8 +76,9 @@ fn yaml(object: &Value) -> String {
 fn objects([namespaces, exemptions, nodes]: [usize; 3]) -> impl Iterator<Item = Value> + Send {
     let name = |index| if index == 0 { NAMESPACE.to_owned() } else { format!("team-{index}") };
     let namespace = move |index| {
+        let floor = if index == 0 { "privileged" } else { "baseline" };
         let labels = json!({
-            "plimsoll.dev/enforce": "restricted", "pod-security.kubernetes.io/enforce": "privileged",
+            "plimsoll.dev/enforce": "restricted", "pod-security.kubernetes.io/enforce": floor,
             "example.com/team": name(index), "example.com/tier": "production",
         });
         json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name(index), "labels": labels}})
