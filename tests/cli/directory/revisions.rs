@@ -72,7 +72,7 @@ fn a_pin_gains_a_variable_in_place_and_a_new_command_gets_a_pin_of_its_own() {
     };
     let original = write(&first, "", "created");
     let note = "# Not pinned: the value of variable KEY.\napiVersion";
-    let widened = original.replace("apiVersion", note) + "        - KEY\n";
+    let widened = original.replace("apiVersion", note) + "        - \"KEY\"\n";
     assert_eq!(write(&second, "", "added KEY in env of app"), widened);
 
     let pin = "    - image: agent\n      container: app\n      args:\n        - \"--port=1\"\n        \

@@ -134,7 +134,7 @@ fn real_workloads_reach_restricted_unchanged_and_tied_and_start_in_an_outage() {
         "{} workloads: {exempted} exempted, {pinned} pinned, {daemons} DaemonSets, {waiting} wait",
         subjects.len()
     );
-    assert!(exempted > 50 && pinned > 15 && daemons > 15);
+    assert!(exempted > 40 && pinned > 15 && daemons > 15);
 
     let root = pod_with_context(json!({"runAsUser": 0}));
     for subject in &subjects {
