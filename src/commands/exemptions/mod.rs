@@ -1,9 +1,9 @@
 //! `plimsoll exemptions`.
 
 mod formats;
-pub mod ledger;
+mod ledger;
 mod open_namespaces;
-pub mod usage;
+mod usage;
 
 use anyhow::ensure;
 

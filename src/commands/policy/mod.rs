@@ -1,6 +1,6 @@
 //! `plimsoll policy`.
 
-pub mod export;
+mod export;
 
 use std::io::{self, Write};
 

@@ -1,7 +1,7 @@
 //! `plimsoll preview`.
 
-pub mod change;
-pub mod comparison;
+mod change;
+mod comparison;
 mod formats;
 
 use std::path::PathBuf;
