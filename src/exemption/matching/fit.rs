@@ -43,6 +43,7 @@ pub struct Fit<'a> {
     /// The debug containers, by the name of the container that they target.
     debuggers: HashMap<&'a str, Vec<ContainerRef>>,
     volumes: OnceCell<Volumes<'a>>,
+    exposed: OnceCell<HashSet<ContainerRef>>,
     programs: RefCell<HashMap<ContainerRef, Result<Program<'a>, &'static str>>>,
     answers: RefCell<HashMap<Question<'a>, Option<Miss<'a>>>>,
     long_lists: RefCell<HashMap<*const Allow, HashSet<&'a str>>>,
@@ -101,6 +102,7 @@ impl<'a> Fit<'a> {
             is_debugging: added.is_some_and(|added| !added.is_empty()),
             debuggers,
             volumes: OnceCell::new(),
+            exposed: OnceCell::new(),
             programs: RefCell::default(),
             answers: RefCell::default(),
             long_lists: RefCell::default(),
@@ -166,19 +168,15 @@ impl<'a> Fit<'a> {
         own.chain(self.debug_containers_reached(of))
     }
 
-    /// The new debug containers that can write a volume of a container that gets the finding.
-    pub fn added_writers<'f, 's>(
-        &'f self,
-        of: &'f Siblings<'s>,
-    ) -> impl Iterator<Item = ContainerRef> + use<'f, 's, 'a> {
-        let recipients = of.recipients.iter().filter(|_| self.is_debugging);
-        let volumes = recipients.flat_map(|at| self.writable_volumes(*at));
-        // Once the steps are spent, all of them count.
-        let writers = |volume| match self.spend(2) {
-            true => only_ephemeral(self.recipients.writers_of(volume)),
-            false => only_ephemeral(self.recipients.all()),
+    /// Whether a new debug container can write a volume of a container that gets the finding.
+    pub fn is_exposed(&self, of: &Siblings) -> bool {
+        let is_exposed = |at: &ContainerRef| {
+            let mut writers = self.writable_volumes(*at).map(|it| self.recipients.writers_of(it));
+            writers.any(|writers| !only_ephemeral(writers).is_empty())
         };
-        volumes.flat_map(writers).copied()
+        let exposed = || self.recipients.all().iter().copied().filter(is_exposed).collect();
+        self.is_debugging
+            && of.recipients.iter().any(|at| self.exposed.get_or_init(exposed).contains(at))
     }
 
     fn writable_volumes(&self, of: ContainerRef) -> impl Iterator<Item = &'a str> {
@@ -242,9 +240,10 @@ impl<'a> Fit<'a> {
             _ if !entry.is_narrowed() => None,
             _ if !self.is_debugging => of.recipients.iter().copied().find_map(miss),
             // It is the finding of a container whose processes or volumes a debug container shares.
-            [] if entry.allow.ephemeral_only => {
-                self.debug_containers_reached(of).chain(self.added_writers(of)).find_map(miss)
+            [] if entry.allow.ephemeral_only && self.is_exposed(of) => {
+                only_ephemeral(self.recipients.all()).iter().copied().find_map(miss)
             }
+            [] if entry.allow.ephemeral_only => self.debug_containers_reached(of).find_map(miss),
             [] => of.recipients.iter().copied().find_map(miss),
             added => added.iter().copied().find_map(miss),
         }
@@ -298,9 +297,6 @@ impl<'a> Fit<'a> {
         let writers_miss = |volume| {
             let writers = self.recipients.writers_of(volume);
             let writers = if is_earlier { only_ephemeral(writers) } else { writers };
-            if !self.spend(2) {
-                return Some(Miss::TooLarge);
-            }
             if writers.is_empty() || writers == [at] {
                 return None;
             }
@@ -310,7 +306,10 @@ impl<'a> Fit<'a> {
             })
         };
         self.remembered(Question::Neighbours(by, at), || {
-            self.writable_volumes(at).find_map(writers_miss)
+            match self.spend(self.pod.container(at).mounts.len()) {
+                true => self.writable_volumes(at).find_map(writers_miss),
+                false => Some(Miss::TooLarge),
+            }
         })
     }
 

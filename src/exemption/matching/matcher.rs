@@ -136,7 +136,7 @@ impl<'a> Matcher<'a> {
         };
         self.fit.is_reached_by_update(siblings)
             || (pinned.about(siblings.first()).iter().any(names_one)
-                && self.fit.added_writers(siblings).next().is_some())
+                && self.fit.is_exposed(siblings))
     }
 
     /// For each finding, the first of the exemptions that allows it.

@@ -1,5 +1,8 @@
 //! Both policies check pins and sandboxes as the webhook does.
 
+use std::path::PathBuf;
+use std::process::Command;
+
 use serde_json::{Value, json};
 
 use super::{agree, judges_with, rounds, updates};
@@ -89,6 +92,8 @@ fn recommended(namespace: &str, level: &str, pods: &mut [Value]) -> Vec<Value> {
         .output()
         .unwrap();
     assert!(matches!(advice.status.code(), Some(0 | 1)), "{advice:?}");
+    let said = String::from_utf8_lossy(&advice.stdout) + String::from_utf8_lossy(&advice.stderr);
+    assert!(!said.contains("admission policy"), "{said}");
     serde_saphyr::from_multiple(std::str::from_utf8(&advice.stdout).unwrap()).unwrap()
 }
 
@@ -104,11 +109,23 @@ fn the_pins_that_recommend_writes_give_the_webhooks_verdict() {
     assert!(admitted >= 30 && refused >= 30);
 }
 
+/// The pods of the newest release of each node agent in `../shared/upgrades`.
+fn newest_agents() -> Vec<Value> {
+    let archive = concat!(env!("CARGO_MANIFEST_DIR"), "/../shared/upgrades/agents.tar.xz");
+    let scratch = Scratch::default();
+    let tar = Command::new("tar").args(["-xJf", archive, "-C", &scratch.path("")]).status();
+    assert!(tar.unwrap().success());
+    let paths = |folder: PathBuf| folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let newest = paths(scratch.path("").into()).map(|agent| paths(agent).max().unwrap());
+    let read = |file| serde_saphyr::from_multiple::<Value>(&std::fs::read_to_string(file).unwrap());
+    newest.flat_map(|file| read(file).unwrap()).filter_map(|it| corpus::pod_of(&it)).collect()
+}
+
 #[test]
-#[ignore = "needs ../shared/corpus"]
+#[ignore = "needs ../shared/corpus and ../shared/upgrades"]
 fn every_pinned_workload_of_the_corpus_fits_both_policies() {
     let name = COURT.namespace(json!({"plimsoll.dev/enforce": "restricted"}));
-    let mut pods = corpus::pods();
+    let mut pods = [corpus::pods(), newest_agents()].concat();
     pods.retain(|pod| COURT.submit("nobody", &name, pod).is_ok());
     let exemptions = recommended(&name, "restricted", &mut pods);
     let judges = judges_with(&exemptions);
@@ -132,7 +149,7 @@ fn every_pinned_workload_of_the_corpus_fits_both_policies() {
         compared += 1;
     }
     eprintln!("{compared} pinned workloads of {}", pods.len());
-    assert!(compared >= 55);
+    assert!(compared >= 65);
 }
 
 #[test]
