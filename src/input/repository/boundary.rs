@@ -43,13 +43,16 @@ impl Repository {
         self.named.contains_key(real)
     }
 
+    /// Git's own folder is no part of it. In CI, that often holds a token.
     pub fn holds(&self, real: &Path) -> bool {
-        real.ancestors().any(|folder| self.tops.contains(folder))
+        real.ancestors()
+            .take_while(|step| !step.ends_with(".git"))
+            .any(|folder| self.tops.contains(folder))
     }
 
     /// The tops of the repository that a path is in, the likeliest first.
     pub fn tops_of<'a>(&self, real: &'a Path) -> Vec<&'a Path> {
-        let mut tops: Vec<_> = real.ancestors().filter(|it| self.tops.contains(*it)).collect();
+        let mut tops: Vec<_> = real.ancestors().filter(|top| self.tops.contains(*top)).collect();
         tops.reverse();
         tops.iter().rfind(|top| is_work_tree(top)).map_or(tops.clone(), |top| vec![top])
     }

@@ -57,7 +57,8 @@ impl<'a> Builder<'a> {
         let repository = Arc::new(Repository::new(&selection.paths));
         let mut exclusions = Exclusions::new(&repository, Some(IGNORE_FILE));
         if !selection.exclude.is_empty() {
-            for start in repository.named().filter(|it| it.is_dir()).chain([&*repository.here]) {
+            for start in repository.named().filter(|path| path.is_dir()).chain([&*repository.here])
+            {
                 let added = exclusions.add(start, &selection.exclude.join("\n"));
                 added.map_err(|error| Error::of_file("--exclude", error))?;
             }

@@ -83,8 +83,9 @@ fn put_last<'a>(view: &mut View<'a>, object: &'a Object, number: usize) {
 
 /// Adds a view to the first that it does not contradict, and says which that is.
 fn join<'a>(views: &mut Vec<View<'a>>, view: View<'a>) -> usize {
-    let agrees =
-        |other: &View| view.iter().all(|(key, own)| other.get(key).is_none_or(|it| it == own));
+    let agrees = |other: &View| {
+        view.iter().all(|(key, own)| other.get(key).is_none_or(|theirs| theirs == own))
+    };
     let seat = views.iter().position(agrees).unwrap_or(views.len());
     views.resize_with(views.len().max(seat + 1), View::new);
     views[seat].extend(view);

@@ -74,7 +74,7 @@ impl Inputs {
         let mut outside: Vec<_> = roots.into_iter().map(|placed| placed.root).collect();
         outside.retain(|root| {
             !own.contains(&root.key)
-                && root.ingredients.resources.iter().any(|it| inputs.contains(it))
+                && root.ingredients.resources.iter().any(|file| inputs.contains(file))
         });
         outside.iter_mut().for_each(|root| _ = root.snapshot.get_or_insert_with(|| fork.clone()));
         let unreadable = purposes.unreadable().filter(|file| !exclusions.hide(file)).min();

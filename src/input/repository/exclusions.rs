@@ -46,7 +46,8 @@ impl Exclusions {
 
     /// Whether a pattern names a path, or a folder that lies between it and `within`.
     pub fn cover(&self, path: &Path, within: &Path) -> bool {
-        let mut below = path.ancestors().take_while(|it| it.starts_with(within) && *it != within);
+        let mut below =
+            path.ancestors().take_while(|step| step.starts_with(within) && *step != within);
         below.any(|step| self.name(step, step != path || path.is_dir()))
     }
 

@@ -54,7 +54,7 @@ impl Fetcher {
                 Some(("oci", host)) => {
                     // As for Docker, a registry on this machine needs no TLS.
                     let is_local =
-                        ["localhost:", "127.0.0.1:"].iter().any(|it| host.starts_with(it));
+                        ["localhost:", "127.0.0.1:"].iter().any(|local| host.starts_with(local));
                     command.args((*is_plain_http || is_local).then_some("--plain-http"));
                     reference = format!("{}/{name}", repository.trim_end_matches('/'));
                 }
@@ -68,7 +68,8 @@ impl Fetcher {
             helm.output(command.arg("--").arg(reference)).map(drop)
         })?;
         let entries = fs::read_dir(&folder).into_iter().flatten().flatten();
-        let unpacked = entries.map(|entry| entry.path()).find(|it| it.join("Chart.yaml").is_file());
+        let unpacked =
+            entries.map(|entry| entry.path()).find(|entry| entry.join("Chart.yaml").is_file());
         unpacked.ok_or_else(|| format!("{} holds no chart; delete it", folder.display()))
     }
 
@@ -78,7 +79,8 @@ impl Fetcher {
         let is_pinned = address.split(['/', '=', '&']).any(is_exact);
         let folder = self.cached(address, digest(&address), is_pinned, |folder| {
             let wrapper = folder.join(KUSTOMIZATIONS[0]);
-            let write = |file: &Path, text| fs::write(file, text).map_err(|it| it.to_string());
+            let write =
+                |file: &Path, text| fs::write(file, text).map_err(|error| error.to_string());
             write(&wrapper, json!({"resources": [address]}).to_string())?;
             let printed = kustomize.build(folder, Network::Open).map_err(|(_, cause)| cause)?;
             // The address may hold a password, so it is not kept.
@@ -135,7 +137,8 @@ impl Downloads {
 }
 
 fn cache() -> std::io::Result<PathBuf> {
-    let given = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
+    let given =
+        std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
     let home = given.or_else(|| Some(std::env::home_dir()?.join(".cache")));
     let cache = home.ok_or(std::io::ErrorKind::NotFound)?.join("plimsoll/sources");
     fs::create_dir_all(&cache)?;

@@ -42,8 +42,8 @@ impl Inputs {
         let mut found = builder.walk().paths(paths, &selection.stdin_name);
         let seeds = Seeds::new(&mut found, &builder);
         // A Namespace or an exemption feeds every verdict.
-        let changes =
-            changes.filter(|it| !seeds.with_surroundings.iter().any(|file| it.touch(file)));
+        let changes = changes
+            .filter(|changes| !seeds.with_surroundings.iter().any(|file| changes.touch(file)));
         let is_changed = &|path: &Path| changes.as_ref().is_none_or(|changes| changes.touch(path));
         let search = Search {
             builder: &builder,
@@ -65,8 +65,9 @@ impl Inputs {
         for file in inputs.files.iter_mut().filter(|file| file.purpose.is_read()) {
             if seeds.with_surroundings.contains(&file.real) || !walked.contains(&file.real) {
                 file.source.skim(surroundings::may_hold_any, |read| {
-                    let absorb =
-                        |it: Object| Some(about(&it, surroundings::absorb(&it, snapshot).err()?));
+                    let absorb = |object: Object| {
+                        Some(about(&object, surroundings::absorb(&object, snapshot).err()?))
+                    };
                     inputs.errors.extend(read.ok().and_then(absorb));
                 });
             }
@@ -74,7 +75,7 @@ impl Inputs {
         inputs.errors.extend(clusters::absorb_roots(&mut roots, snapshot));
         if let Some(changes) = &changes {
             let names: HashSet<_> =
-                changes.paths.iter().map(|it| builder.repository.name(it)).collect();
+                changes.paths.iter().map(|path| builder.repository.name(path)).collect();
             inputs.files.retain(|file| changes.touch(&file.real));
             inputs.errors.retain(|error| names.contains(&error.file));
             inputs.skipped.retain(|skipped| names.contains(&*skipped.file));
@@ -90,9 +91,12 @@ impl Inputs {
         let ingredients = || roots.iter().map(|placed| &placed.root.ingredients);
         // The resources of a root that cannot be built are judged, even those outside the PATHs.
         let mut seen: HashSet<_> = candidates.iter().map(|file| file.real.clone()).collect();
-        let unbuilt =
-            ingredients().filter(|it| it.usage == Usage::AsWritten).flat_map(|it| &it.resources);
-        for real in unbuilt.filter(|it| seen.insert(it.to_path_buf()) && !builder.is_excluded(it)) {
+        let unbuilt = ingredients()
+            .filter(|root| root.usage == Usage::AsWritten)
+            .flat_map(|root| &root.resources);
+        for real in
+            unbuilt.filter(|file| seen.insert(file.to_path_buf()) && !builder.is_excluded(file))
+        {
             let source = Source::file(&builder.repository.name(real), real);
             candidates.push(Candidate { source, real: real.clone(), met_at: Some(real.clone()) });
         }
@@ -120,7 +124,7 @@ impl Inputs {
 
     /// The second reading, in order and on one thread. A broken document is visited as an error.
     pub fn read(&mut self, default_namespace: &str, mut visit: impl FnMut(Result<&Object, Error>)) {
-        for file in self.files.iter_mut().filter(|it| it.purpose.is_read()) {
+        for file in self.files.iter_mut().filter(|file| file.purpose.is_read()) {
             file.source.read(|read| match read {
                 Ok(object) => match file.purpose.passes_over(&object, default_namespace) {
                     Some(skipped) => self.skipped.push(skipped),
@@ -129,7 +133,7 @@ impl Inputs {
                 Err(error) => visit(Err(error)),
             });
         }
-        self.roots.iter().flat_map(|it| &it.objects).for_each(|object| visit(Ok(object)));
+        self.roots.iter().flat_map(|root| &root.objects).for_each(|object| visit(Ok(object)));
     }
 }
 
@@ -144,8 +148,9 @@ impl Changes {
     pub fn of(builder: &Builder) -> Result<Self, Error> {
         let mut paths = HashSet::new();
         for path in &builder.selection.paths {
-            let real =
-                path.canonicalize().map_err(|it| Error::of_file(&path.to_string_lossy(), it))?;
+            let real = path
+                .canonicalize()
+                .map_err(|error| Error::of_file(&path.to_string_lossy(), error))?;
             paths.extend(Some(real).filter(|real| !builder.exclusions.hide(real)));
         }
         let holders = paths.iter().flat_map(|path| path.ancestors()).map(Path::to_owned).collect();

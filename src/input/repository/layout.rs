@@ -34,7 +34,8 @@ pub fn is_package(path: &Path) -> bool {
 }
 
 pub fn is_helmfile(path: &Path) -> bool {
-    let is_own = path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"helmfile."));
+    let is_own =
+        path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"helmfile."));
     (is_own || path.parent().is_some_and(|folder| folder.ends_with("helmfile.d")))
         && has_extension(path, &["yaml", "yml", "gotmpl"])
 }

@@ -66,7 +66,8 @@ impl Programs {
     }
 
     pub fn kustomize(&self) -> Result<Kustomize<'_>, &'static str> {
-        let find = || ["kustomize", "kubectl"].into_iter().flat_map(|it| self.find(it)).collect();
+        let find =
+            || ["kustomize", "kubectl"].into_iter().flat_map(|name| self.find(name)).collect();
         match &self.kustomize.get_or_init(find)[..] {
             [] => Err("neither kustomize nor kubectl is on the PATH"),
             [first, rest @ ..] => Ok(Kustomize { first, second: rest.first() }),

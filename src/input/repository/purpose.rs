@@ -56,7 +56,7 @@ impl Purpose {
 
 /// The API server requires one, and a patch seldom repeats it.
 fn lacks_selector(object: &Object) -> bool {
-    let needs_one = WorkloadKind::of(&object.value).is_some_and(|it| it.group() == "apps");
+    let needs_one = WorkloadKind::of(&object.value).is_some_and(|kind| kind.group() == "apps");
     needs_one && object.value["spec"]["selector"].is_null()
 }
 
@@ -64,9 +64,10 @@ fn lacks_selector(object: &Object) -> bool {
 fn lacks_image(object: &Object) -> bool {
     let is_partial = |pod| {
         let containers = select(pod, "spec.containers[]");
-        containers.is_empty() || containers.iter().any(|(_, it)| it["image"].is_null())
+        containers.is_empty()
+            || containers.iter().any(|(_, container)| container["image"].is_null())
     };
-    matches!(Pods::of(&object.value, &[]), Pods::Templates(all) if all.iter().any(|it| is_partial(it.pod())))
+    matches!(Pods::of(&object.value, &[]), Pods::Templates(all) if all.iter().any(|template| is_partial(template.pod())))
 }
 
 /// What the kustomizations that are known, and the roots, do with files.
@@ -86,7 +87,7 @@ impl<'a> Purposes<'a> {
         // A file that is named alone may be the patch of a kustomization above it.
         let repository = &builder.repository;
         let above: HashSet<_> =
-            repository.named().flat_map(|it| repository.folders_above(it)).collect();
+            repository.named().flat_map(|path| repository.folders_above(path)).collect();
         let above = above.into_iter().filter(|folder| !kustomizations_in(folder).is_empty());
         builder.graph.closure(above.map(|folder| builder.graph.get(folder)).collect());
 
@@ -133,7 +134,8 @@ impl<'a> Purposes<'a> {
 
     /// For a patch whose kustomization is in no root.
     pub fn lone_patch(&self, file: &InputFile) -> Option<Skipped> {
-        let user = self.user(&file.real, Role::Patch).filter(|it| !self.reached.contains(it))?;
+        let user =
+            self.user(&file.real, Role::Patch).filter(|user| !self.reached.contains(user))?;
         let reason =
             format!("it is judged only as a part of {}", self.builder.repository.name(user));
         let namespace = &self.builder.selection.namespace;

@@ -72,7 +72,8 @@ impl Root {
         let file = match &subject {
             Subject::Bare(skipped) => skipped.file.clone(),
             Subject::Deployer(deployer, _) => {
-                let namespace = deployer.namespace().map(|it| format!("{it}/")).unwrap_or_default();
+                let namespace =
+                    deployer.namespace().map(|name| format!("{name}/")).unwrap_or_default();
                 format!("{} ({} {namespace}{})", deployer.file, deployer.kind(), deployer.name())
             }
         };

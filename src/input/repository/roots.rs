@@ -40,15 +40,23 @@ pub struct Search<'a> {
 }
 
 /// A deployer that is yet to be followed.
-#[derive(Clone)]
 struct Lead {
     deployer: Object,
     provenance: Provenance,
-    /// The seed that it comes from.
-    seed: Arc<Path>,
-    /// The deployers that led to it, each with what it deploys.
-    lineage: Vec<(Identity, Option<PathBuf>)>,
-    is_changed: bool,
+    lineage: Lineage,
+}
+
+/// The deployers that led to one, each with what it deploys.
+type Lineage = Vec<(Identity, Option<PathBuf>)>;
+
+impl Lead {
+    fn as_written(file: &Path, deployer: &Object) -> Self {
+        Self {
+            deployer: deployer.clone(),
+            provenance: Provenance::of_file(file),
+            lineage: Vec::new(),
+        }
+    }
 }
 
 /// A deployer's file, line and name, which patches seldom change.
@@ -71,14 +79,16 @@ struct Planned {
     source: Option<Object>,
     /// The least patient are built first, as they may give what the others wait for.
     patience: u8,
+    /// The deployer changed, or its values or variables did.
+    is_changed: bool,
 }
 
 #[derive(Default)]
 struct Pass {
     catalog: Catalog,
     leads: Vec<Lead>,
-    /// Each root by its key and its cluster, with whether a changed file feeds it.
-    placed: Vec<(u128, Cluster, bool)>,
+    /// Each root once for each cluster that has it.
+    placed: Vec<(u128, Provenance)>,
     places: HashMap<(u128, Cluster), usize>,
     /// The files and charts that deployed roots are made of.
     covered: HashSet<PathBuf>,
@@ -87,106 +97,98 @@ struct Pass {
 impl Search<'_> {
     pub fn run(mut self, seeds: &Seeds) -> Vec<Placed> {
         let mut claimed = HashSet::new();
-        let mut first_deployers = Vec::new();
+        let mut self_deployers = Vec::new();
         for (file, deployer) in &seeds.deployers {
-            let lead = self.lead(file, deployer);
-            for target in self.plan(&lead, &seeds.catalog).plans.iter().filter_map(Plan::target) {
-                first_deployers
-                    .extend(file.starts_with(target).then(|| (target.to_owned(), lead.clone())));
+            let planned = self.plan(&Lead::as_written(file, deployer), &seeds.catalog);
+            for target in planned.plans.iter().filter_map(Plan::target) {
+                if file.starts_with(target) {
+                    let mut lead = Lead::as_written(file, deployer);
+                    lead.provenance.cluster = target.into();
+                    self_deployers.push(lead);
+                }
                 claimed.insert(target.to_owned());
             }
         }
         // The one that `flux bootstrap` writes deploys any others, and so goes first.
-        first_deployers
-            .sort_by_key(|(folder, lead)| (lead.deployer.name() != "flux-system", folder.clone()));
+        self_deployers.sort_by_key(|lead| {
+            (lead.deployer.name() != "flux-system", lead.provenance.cluster.clone())
+        });
         let is_claimed = |seed: &Seed| seed.path.ancestors().any(|folder| claimed.contains(folder));
         let mut turns: Vec<_> =
-            seeds.all.iter().map(|seed| usize::from(is_claimed(seed))).collect();
+            seeds.all.iter().map(|seed| (usize::from(is_claimed(seed)), seed)).collect();
 
-        let (mut pass, mut early) = (Pass::default(), Vec::new());
+        let mut pass = Pass::default();
         for _ in 0..MOST_PASSES {
             pass = Pass { catalog: seeds.catalog.clone(), ..Pass::default() };
-            let mut started = Vec::new();
-            for turn in 0..=MOST_PASSES {
-                let is_due =
-                    |index: &usize| turns[*index] == turn && !pass.covers(&seeds.all[*index]);
-                let due: Vec<_> = (0..turns.len()).filter(is_due).collect();
-                self.start(&mut pass, due.iter().map(|index| &seeds.all[*index]).collect());
-                started.extend(due);
-                for (folder, lead) in first_deployers.iter().filter(|_| turn == 0) {
-                    self.bootstrap(&mut pass, folder, lead);
+            let mut started = HashSet::new();
+            for now in 0..=MOST_PASSES {
+                let due = turns.iter().filter(|(turn, seed)| *turn == now && !pass.covers(seed));
+                let due: Vec<_> = due.map(|(_, seed)| *seed).collect();
+                started.extend(due.iter().map(|seed| &seed.path));
+                self.start(&mut pass, &due);
+                if now == 0 {
+                    self_deployers.iter().for_each(|lead| self.bootstrap(&mut pass, lead));
                 }
             }
-            early = started.into_iter().filter(|index| pass.covers(&seeds.all[*index])).collect();
-            early.iter().for_each(|index| turns[*index] += 1);
-            if early.is_empty() {
+            let early = turns
+                .iter_mut()
+                .filter(|(_, seed)| started.contains(&seed.path) && pass.covers(seed));
+            if early.map(|(turn, _)| *turn += 1).count() == 0 {
                 break;
             }
         }
-        let early = early.iter().filter_map(|index| self.bare_order(&seeds.all[*index]));
-        let early: HashSet<_> = early.map(|order| order.key).collect();
-        let placed = pass.placed.into_iter().filter(|(key, ..)| !early.contains(key));
-        let shared: Vec<_> =
-            placed.map(|(key, cluster, fed)| (self.built[&key].clone(), cluster, fed)).collect();
-        drop(self);
-        let own = |(root, cluster, is_changed)| Placed {
+        self.finish(pass)
+    }
+
+    fn finish(mut self, mut pass: Pass) -> Vec<Placed> {
+        pass.placed.retain(|(key, from)| {
+            self.built[key].deployer().is_some() || !pass.covered.contains(&*from.seed)
+        });
+        let roots: Vec<_> = pass.placed.iter().map(|(key, _)| self.built[key].clone()).collect();
+        // Then only a root that several clusters have is copied.
+        self.built.clear();
+        let placed = roots.into_iter().zip(pass.placed).map(|(root, (_, from))| Placed {
             root: Arc::unwrap_or_clone(root),
-            cluster,
-            is_changed,
-        };
-        shared.into_iter().map(own).collect()
+            cluster: from.cluster,
+            is_changed: from.is_changed,
+        });
+        placed.collect()
     }
 
-    fn lead(&self, file: &Path, deployer: &Object) -> Lead {
-        Lead {
-            deployer: deployer.clone(),
-            provenance: Provenance { cluster: file.parent().unwrap_or(file).into(), root: None },
-            seed: file.into(),
-            lineage: Vec::new(),
-            is_changed: (self.is_changed)(file),
-        }
-    }
-
-    fn bare_order<'s>(&self, seed: &'s Seed) -> Option<Order<'s>> {
-        let Start::Bare(plan, skipped) = &seed.start else {
-            return None;
-        };
-        let subject = Subject::Bare(skipped.clone());
-        Some(Order { key: digest(plan), plan, subject, source: None })
-    }
-
-    fn start(&mut self, pass: &mut Pass, seeds: Vec<&Seed>) {
-        let keys = self.build(seeds.iter().filter_map(|seed| self.bare_order(seed)).collect());
-        let mut keys = keys.into_iter();
-        for seed in seeds {
-            match &seed.start {
+    fn start(&mut self, pass: &mut Pass, seeds: &[&Seed]) {
+        let (mut orders, mut origins) = (Vec::new(), Vec::new());
+        for Seed { path, start } in seeds {
+            match start {
                 Start::Plain(deployers) => {
-                    pass.leads.extend(deployers.iter().map(|it| self.lead(&seed.path, it)));
+                    pass.leads
+                        .extend(deployers.iter().map(|deployer| Lead::as_written(path, deployer)));
                 }
-                Start::Bare(plan, _) => {
-                    let mut from = self.lead(&seed.path, &Object::blank("".into()));
-                    from.provenance.cluster = plan.target().unwrap_or(&seed.path).into();
-                    keys.next().into_iter().for_each(|key| self.place(pass, key, &from));
+                Start::Bare(plan, skipped) => {
+                    let subject = Subject::Bare(skipped.clone());
+                    orders.push(Order { key: digest(plan), plan, subject, source: None });
+                    let cluster = plan.target().unwrap_or(path).into();
+                    origins.push(Provenance { cluster, ..Provenance::of_file(path) });
                 }
             }
+        }
+        for (key, from) in self.build(orders).into_iter().zip(origins) {
+            self.place(pass, key, from, &Vec::new());
         }
         self.follow(pass);
     }
 
     /// Follows a deployer that deploys itself, in the form that it gives itself.
-    fn bootstrap(&mut self, pass: &mut Pass, folder: &Path, written: &Lead) {
-        if pass.covered.contains(&*written.seed) {
+    fn bootstrap(&mut self, pass: &mut Pass, written: &Lead) {
+        if pass.covered.contains(&*written.provenance.seed) {
             return;
         }
         let planned = self.plan(written, &pass.catalog);
         for key in self.build(self.orders(written, &planned).collect()) {
-            let own = self.built[&key].gitops.iter();
-            let own = own.filter(|it| identity(it) == identity(&written.deployer));
-            pass.leads.extend(own.map(|deployer| Lead {
-                deployer: deployer.clone(),
-                provenance: Provenance { cluster: folder.into(), root: None },
-                ..written.clone()
-            }));
+            let given = self.built[&key].gitops.iter();
+            for own in given.filter(|given| identity(given) == identity(&written.deployer)) {
+                let provenance = written.provenance.clone();
+                pass.leads.push(Lead { deployer: own.clone(), provenance, lineage: Vec::new() });
+            }
         }
         self.follow(pass);
     }
@@ -201,20 +203,20 @@ impl Search<'_> {
             pass.leads = waiting.map(|(_, lead)| lead).collect();
 
             let orders = all.iter().flat_map(|(planned, lead)| self.orders(lead, planned));
-            let keys = self.build(orders.collect());
-            let plans = all
-                .iter()
-                .flat_map(|(planned, lead)| planned.plans.iter().map(move |it| (it, lead)));
-            for ((plan, lead), key) in plans.zip(keys) {
-                let mut from = lead.clone();
-                from.lineage.push((identity(&lead.deployer), plan.target().map(Path::to_owned)));
-                let destination = &lead.deployer.value["spec"]["destination"];
+            let mut keys = self.build(orders.collect()).into_iter();
+            for (planned, Lead { deployer, mut provenance, lineage }) in all {
+                provenance.is_changed |= planned.is_changed;
+                let destination = &deployer.value["spec"]["destination"];
                 if let Some(name) =
                     kinds::first_text(&[&destination["name"], &destination["server"]])
                 {
-                    from.provenance.cluster = Path::new(&name).into();
+                    provenance.cluster = Path::new(&name).into();
                 }
-                self.place(pass, key, &from);
+                for (plan, key) in planned.plans.iter().zip(&mut keys) {
+                    let mut lineage = lineage.clone();
+                    lineage.push((identity(&deployer), plan.target().map(Path::to_owned)));
+                    self.place(pass, key, provenance.clone(), &lineage);
+                }
             }
         }
     }
@@ -223,11 +225,12 @@ impl Search<'_> {
         let mut site = Site {
             deployer: &lead.deployer,
             provenance: &lead.provenance,
-            tops: self.builder.repository.tops_of(&lead.seed),
+            tops: self.builder.repository.tops_of(&lead.provenance.seed),
             repository: &self.builder.repository,
             catalog,
             default_namespace: &self.builder.selection.namespace,
             awaited: Vec::new(),
+            settings: Vec::new(),
             source: None,
         };
         let skip = |reason| Plan::from(Job::Skip(reason, None));
@@ -254,7 +257,9 @@ impl Search<'_> {
             ([source], _) if source == "GitRepository" => 1,
             _ => 2,
         };
-        Planned { plans, source: site.source.cloned(), patience }
+        let mut origins = site.settings.into_iter().chain([&lead.provenance]);
+        let is_changed = origins.any(|from| from.is_changed || (self.is_changed)(&from.seed));
+        Planned { plans, source: site.source.cloned(), patience, is_changed }
     }
 
     fn orders<'p>(
@@ -290,34 +295,34 @@ impl Search<'_> {
         keys
     }
 
-    /// Takes a built root into the pass. What it gives inherits from `from`.
-    fn place(&self, pass: &mut Pass, key: u128, from: &Lead) {
-        let (root, cluster) = (&self.built[&key], &from.provenance.cluster);
+    /// Takes a built root into the pass.
+    fn place(&self, pass: &mut Pass, key: u128, mut provenance: Provenance, lineage: &Lineage) {
+        let root = &self.built[&key];
         let ingredients = root.ingredients.resources.iter().chain(&root.ingredients.others);
-        let is_changed = from.is_changed || ingredients.clone().any(|it| (self.is_changed)(it));
-        if let Some(place) = pass.places.get(&(key, cluster.clone())) {
-            pass.placed[*place].2 |= is_changed;
+        provenance.is_changed |= ingredients.clone().any(|path| (self.is_changed)(path));
+        provenance.root = Some(key);
+        let place =
+            *pass.places.entry((key, provenance.cluster.clone())).or_insert(pass.placed.len());
+        if let Some((_, earlier)) = pass.placed.get_mut(place) {
+            earlier.is_changed |= provenance.is_changed;
             return;
         }
-        pass.places.insert((key, cluster.clone()), pass.placed.len());
-        pass.placed.push((key, cluster.clone(), is_changed));
         if root.deployer().is_some() && root.ingredients.usage != Usage::Possible {
             pass.covered.extend(ingredients.cloned());
         }
-        let provenance = Provenance { cluster: cluster.clone(), root: Some(key) };
         for object in &root.gitops {
             if !kinds::is_deployer(object) {
                 pass.catalog.add(object, &provenance);
-            } else if from.lineage.iter().all(|(earlier, _)| *earlier != identity(object)) {
+            } else if lineage.iter().all(|(earlier, _)| *earlier != identity(object)) {
+                let provenance = provenance.clone();
                 pass.leads.push(Lead {
                     deployer: object.clone(),
-                    provenance: provenance.clone(),
-                    seed: from.seed.clone(),
-                    lineage: from.lineage.clone(),
-                    is_changed,
+                    provenance,
+                    lineage: lineage.clone(),
                 });
             }
         }
+        pass.placed.push((key, provenance));
     }
 }
 

@@ -57,9 +57,12 @@ impl Seeds {
 
         let ingredients = kustomize::ingredients(&builder.graph.closure(roots));
         let purposes = Purposes::new(builder, [&ingredients]);
-        let skimmed: Vec<_> = found.files.par_iter_mut().map(|it| skim(&mut it.source)).collect();
-        let has_flux =
-            skimmed.iter().flat_map(|(_, all)| all).any(|it| it.api_version().contains("fluxcd"));
+        let skimmed: Vec<_> =
+            found.files.par_iter_mut().map(|file| skim(&mut file.source)).collect();
+        let has_flux = skimmed
+            .iter()
+            .flat_map(|(_, all)| all)
+            .any(|object| object.api_version().contains("fluxcd"));
         for (file, (has_surroundings, mut objects)) in found.files.iter_mut().zip(skimmed) {
             seeds.with_surroundings.extend(has_surroundings.then(|| file.real.clone()));
             let is_plain = purposes.of(file).is_some_and(Purpose::is_read);
@@ -84,7 +87,7 @@ impl Seeds {
     ) {
         let is_pipe = file.real.as_os_str().is_empty();
         let path = if is_pipe { builder.repository.here.join("-") } else { file.real.clone() };
-        let provenance = Provenance { cluster: path.parent().unwrap_or(&path).into(), root: None };
+        let provenance = Provenance::of_file(&path);
         let (deployers, others): (Vec<_>, _) = objects.into_iter().partition(kinds::is_deployer);
         others.iter().for_each(|object| self.catalog.add(object, &provenance));
         if deployers.is_empty() {
@@ -93,7 +96,8 @@ impl Seeds {
         // Findings can point into a deployer, so its text is kept.
         let text = Decoded::new(&file.source.contents().unwrap_or_default()).content;
         let page = Arc::new(Quotable::new(file.source.name().clone(), text));
-        let placed = |it| kustomize::as_written(Layer::new(page.clone(), it), page.name.clone());
+        let placed =
+            |deployer| kustomize::as_written(Layer::new(page.clone(), deployer), page.name.clone());
         let deployers: Vec<_> = deployers.into_iter().map(placed).collect();
         self.deployers.extend(deployers.iter().map(|deployer| (path.clone(), deployer.clone())));
         self.all.extend(is_plain.then_some(Seed { path, start: Start::Plain(deployers) }));
@@ -107,7 +111,9 @@ fn skim(source: &mut Source) -> (bool, Vec<Object>) {
     let may_matter = |text: &str| surroundings::may_hold_any(text) || kinds::may_hold_any(text);
     source.skim(may_matter, |read| {
         has_surroundings |= read.as_ref().is_ok_and(surroundings::includes);
-        objects.extend(read.ok().filter(|it| kinds::is_deployer(it) || kinds::is_source(it)));
+        objects.extend(
+            read.ok().filter(|object| kinds::is_deployer(object) || kinds::is_source(object)),
+        );
     });
     (has_surroundings, objects)
 }

@@ -20,7 +20,9 @@ pub fn may_hold_any(document: &str) -> bool {
         after.any(|rest| rest.starts_with("List") || !rest.starts_with(char::is_alphabetic))
     };
     Kind::ALL.iter().any(names)
-        || [Installation::KIND, "\\", "binary"].into_iter().any(|it| places(it).next().is_some())
+        || [Installation::KIND, "\\", "binary"]
+            .into_iter()
+            .any(|word| places(word).next().is_some())
 }
 
 pub fn absorb(object: &Object, snapshot: &Snapshot) -> Result<(), Error> {

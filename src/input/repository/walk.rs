@@ -161,7 +161,8 @@ impl Walk<'_> {
 
     /// Beside its templates a chart keeps values and data, which need not be YAML until rendered.
     fn is_plain_manifest(&self, file: &Path) -> bool {
-        let is_values = file.file_stem().is_some_and(|it| it.to_string_lossy().contains("values"));
+        let is_values =
+            file.file_stem().is_some_and(|stem| stem.to_string_lossy().contains("values"));
         let is_plain = |text: &str| text.contains("apiVersion") && !text.contains("{{");
         !is_values && self.repository.read(file).map_or(true, |page| is_plain(page.text()))
     }

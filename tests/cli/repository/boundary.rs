@@ -131,3 +131,18 @@ fn kustomize_cannot_fetch_even_an_address_that_it_finds_by_itself() {
     assert_eq!(server.connections(), 0);
     assert!(sandbox.execute("kustomize").contains("private"));
 }
+
+#[test]
+fn gits_own_folder_is_not_read() {
+    let sandbox = repository();
+    sandbox.write("repo/.git/config", "private=token");
+    with_chart(&sandbox, "repo");
+    sandbox.write("repo/templates/x.yaml", pod("x{{ .Files.Get \".git/config\" }}", ""));
+    sandbox.write(
+        "repo/data/kustomization.yaml",
+        "configMapGenerator: [{name: a, envs: [../.git/config]}]",
+    );
+    let run = sandbox.run(CHECK);
+    assert_eq!(verdicts(&run), ["default/release-name.default", "default/x"]);
+    assert_eq!(run.skipped("name"), ["data"]);
+}

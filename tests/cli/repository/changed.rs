@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::flux::{kustomization, namespace, verdicts, with_chart};
+use super::flux::{config_map, kustomization, namespace, release, verdicts, with_chart};
 use crate::sandbox::{Sandbox, pod};
 
 fn repository() -> Sandbox {
@@ -56,6 +56,17 @@ fn only_what_a_changed_file_feeds_is_judged_in_the_whole_repositorys_surrounding
         let run = sandbox.run(&format!("check --changed --format json {paths}"));
         assert_eq!(verdicts(run.assert(exit, "")), expected, "{paths}");
     }
+}
+
+#[test]
+fn a_config_map_feeds_the_release_that_takes_values_from_it() {
+    let sandbox = Sandbox::with_programs(&["helm"]);
+    with_chart(&sandbox, "charts/app");
+    let from = json!({"valuesFrom": [{"kind": "ConfigMap", "name": "values"}]});
+    sandbox.write("releases.yaml", release("a", from) + &release("b", json!({})));
+    sandbox.write("settings.yaml", config_map("values", json!({"values.yaml": "tag: new"})));
+    let run = sandbox.run("check --changed settings.yaml --level baseline --format json");
+    assert_eq!(verdicts(&run), ["flux-system/a.new"]);
 }
 
 #[test]

@@ -56,7 +56,7 @@ pub fn verdicts(run: &Run) -> Vec<String> {
     verdicts
 }
 
-fn config_map(name: &str, data: Value) -> String {
+pub fn config_map(name: &str, data: Value) -> String {
     let metadata = json!({"name": name, "namespace": "flux-system"});
     let object =
         json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data});
@@ -273,6 +273,14 @@ fn what_cannot_be_reproduced_is_skipped_with_the_reason() {
     for (reason, (_, expected)) in reasons.iter().zip(cases) {
         assert!(reason.contains(expected), "{reason}");
     }
+}
+
+#[test]
+fn a_broken_file_in_a_deployed_folder_is_named_with_its_line() {
+    let sandbox = Sandbox::with_programs(&["kustomize"]);
+    sandbox.write("app/web.yaml", pod("web", "\thostPID: true\n"));
+    sandbox.write("sync.yaml", kustomization("app", json!({"path": "app"})));
+    sandbox.run(CHECK).assert(2, "error: app/web.yaml:9:");
 }
 
 #[test]

@@ -19,7 +19,8 @@ pub fn application(site: &Site) -> Vec<Plan> {
     let spec = &site.deployer.value["spec"];
     let namespace = first_text(&[&spec["destination"]["namespace"]]);
     let policy = &spec["syncPolicy"];
-    let creates_namespace = items(&policy["syncOptions"]).any(|it| it == "CreateNamespace=true");
+    let creates_namespace =
+        items(&policy["syncOptions"]).any(|option| option == "CreateNamespace=true");
     let labels = &policy["managedNamespaceMetadata"]["labels"];
     let namespace_labels = Some(labels).filter(|_| creates_namespace && namespace.is_some());
     let plan = |(at, source): (Vec<String>, &Value)| Plan {
@@ -29,8 +30,9 @@ pub fn application(site: &Site) -> Vec<Plan> {
         namespace_labels: namespace_labels.cloned().unwrap_or_default(),
     };
     // A source with neither only lends its files to another.
-    let deploys =
-        |it: &Value| it["ref"].is_null() || first_text(&[&it["path"], &it["chart"]]).is_some();
+    let deploys = |source: &Value| {
+        source["ref"].is_null() || first_text(&[&source["path"], &source["chart"]]).is_some()
+    };
     let sources = sources(&site.deployer.value, "spec").into_iter();
     let plans: Vec<_> = sources.filter(|(_, source)| deploys(source)).map(plan).collect();
     if plans.is_empty() { vec![Job::Skip("it names no source".into(), None).into()] } else { plans }
@@ -76,7 +78,8 @@ fn job(site: &Site, source: &Value, mut at: Vec<String>) -> Result<Job, String> 
     if overrides.iter().any(|name| folder.join(format!(".argocd-source{name}.yaml")).exists()) {
         return Err("an .argocd-source file in its folder overrides its settings".into());
     }
-    let has_own = |tool: &str| source[tool].as_object().is_some_and(|it| !it.is_empty());
+    let has_own =
+        |tool: &str| source[tool].as_object().is_some_and(|settings| !settings.is_empty());
     let is_plain = has_own("directory");
     if has_own("helm") || !is_plain && !has_own("kustomize") && folder.join(CHART).is_file() {
         helm(site, &source["helm"], Release { chart: folder, ..Release::default() }, &top)
@@ -100,7 +103,7 @@ fn settings(own: &Value, folder: &Path) -> Value {
     for key in ["namespace", "namePrefix", "nameSuffix", "commonAnnotations", "patches"] {
         settings[key] = own[key].clone();
     }
-    settings["images"] = items(&own["images"]).map(|it| image(&text(it))).collect();
+    settings["images"] = items(&own["images"]).map(|written| image(&text(written))).collect();
     if own["commonLabels"].is_object() {
         settings["labels"] = json!([{
             "pairs": own["commonLabels"],
@@ -132,10 +135,10 @@ fn helm(site: &Site, own: &Value, mut release: Release, top: &Path) -> Result<Jo
     release.flags.push("--skip-tests".into());
     release
         .flags
-        .extend(items(&own["apiVersions"]).map(|it| format!("--api-versions={}", text(it))));
-    release
-        .flags
-        .extend(first_text(&[&own["kubeVersion"]]).map(|it| format!("--kube-version={it}")));
+        .extend(items(&own["apiVersions"]).map(|api| format!("--api-versions={}", text(api))));
+    release.flags.extend(
+        first_text(&[&own["kubeVersion"]]).map(|version| format!("--kube-version={version}")),
+    );
 
     let file = |written: &Value| -> Result<PathBuf, String> {
         let written = text(written);

@@ -62,9 +62,10 @@ fn in_git<'a>(
 /// The patches and images of a Kustomization or a post-renderer. Older versions of Flux have two
 /// more lists, whose patches are objects and not text.
 fn changes(spec: &Value) -> Value {
-    let merges = items(&spec["patchesStrategicMerge"]).map(|it| json!({"patch": text(it)}));
+    let merges = items(&spec["patchesStrategicMerge"]).map(|patch| json!({"patch": text(patch)}));
     let targeted = items(&spec["patchesJson6902"]).chain(items(&spec["patches"]));
-    let targeted = targeted.map(|it| json!({"patch": text(&it["patch"]), "target": it["target"]}));
+    let targeted =
+        targeted.map(|entry| json!({"patch": text(&entry["patch"]), "target": entry["target"]}));
     json!({"patches": Vec::from_iter(merges.chain(targeted)), "images": spec["images"]})
 }
 
@@ -133,7 +134,7 @@ pub fn helm_release(site: &mut Site) -> Result<Plan, String> {
         release.flags.push("--no-hooks".into());
     }
     release.post_renderers =
-        items(&spec["postRenderers"]).map(|it| changes(&it["kustomize"])).collect();
+        items(&spec["postRenderers"]).map(|renderer| changes(&renderer["kustomize"])).collect();
     let namespace = Some(release.namespace.clone());
     Ok(Plan { namespace, ..Job::Helm(release.into()).into() })
 }
@@ -147,7 +148,7 @@ fn chart(site: &mut Site) -> Result<Release, String> {
     };
     let (owner, spec) = match &deployer.value["spec"]["chartRef"] {
         Value::Null => (deployer, &deployer.value["spec"]["chart"]["spec"]),
-        reference => required(deployer, reference).map(|it| (it, &it.value["spec"]))?,
+        reference => required(deployer, reference).map(|owner| (owner, &owner.value["spec"]))?,
     };
     let remote = |repository: &str, name: &str, version, source: &Value| RemoteChart {
         repository: repository.into(),
@@ -174,7 +175,9 @@ fn chart(site: &mut Site) -> Result<Release, String> {
     // These start from the top of the source, which for a package is the chart.
     let is_optional = spec["ignoreMissingValuesFiles"] == true;
     let files = spec.get("valuesFile").into_iter().chain(items(&spec["valuesFiles"]));
-    release.values.extend(files.map(|it| Values::File { path: top.join(text(it)), is_optional }));
+    release
+        .values
+        .extend(files.map(|file| Values::File { path: top.join(text(file)), is_optional }));
     release.replaces_defaults = !release.values.is_empty();
     Ok(release)
 }

@@ -16,8 +16,9 @@ pub enum Deployer {
 impl Deployer {
     pub fn of(object: &Object) -> Option<Self> {
         match (group_of(&object.value), object.kind()) {
-            ("kustomize.toolkit.fluxcd.io", "Kustomization") => Some(Self::Kustomization),
-            ("helm.toolkit.fluxcd.io", "HelmRelease") => Some(Self::HelmRelease),
+            // These groups have no other kind, so a misspelt one is not passed over.
+            ("kustomize.toolkit.fluxcd.io", _) => Some(Self::Kustomization),
+            ("helm.toolkit.fluxcd.io", _) => Some(Self::HelmRelease),
             ("argoproj.io", "Application") => Some(Self::Application),
             ("argoproj.io", "ApplicationSet") => Some(Self::ApplicationSet),
             _ => None,

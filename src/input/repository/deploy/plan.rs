@@ -80,7 +80,7 @@ impl Plan {
         // A chart is often excluded only because it cannot be rendered without a release's values.
         let folder = self.target().filter(|_| !matches!(self.job, Job::Helm(_)));
 
-        if root.deployer().is_some() && folder.is_some_and(|it| builder.is_excluded(it)) {
+        if root.deployer().is_some() && folder.is_some_and(|folder| builder.is_excluded(folder)) {
             return;
         }
         self.create_namespace(root);
@@ -92,15 +92,15 @@ impl Plan {
                 root.ingredients.usage = Usage::Possible;
                 root.ingredients
                     .resources
-                    .extend(folder.iter().flat_map(|it| all_below(it, builder)));
+                    .extend(folder.iter().flat_map(|folder| all_below(folder, builder)));
                 Err(Failure::Skipped(reason.clone()))
             }
         };
         built.unwrap_or_else(|failure| root.fail(failure));
         if let Some(namespace) = &self.namespace {
             let objects = root.objects.iter_mut().chain(&mut root.gitops);
-            for object in
-                objects.filter(|it| it.namespace().is_none() && !surroundings::includes(it))
+            for object in objects
+                .filter(|object| object.namespace().is_none() && !surroundings::includes(object))
             {
                 if let Some(Value::Object(metadata)) = object.value.get_mut("metadata") {
                     metadata.insert("namespace".into(), namespace.as_str().into());
@@ -160,17 +160,21 @@ impl Overlay {
     fn resources(&self, builder: &Builder) -> Result<Vec<String>, Failure> {
         let mut exclusions = Exclusions::new(&builder.repository, Some(".sourceignore"));
         if let Some((top, patterns)) = &self.ignore {
-            exclusions.add(top, patterns).map_err(|it| Failure::Skipped(it.to_string()))?;
+            exclusions.add(top, patterns).map_err(|error| Failure::Skipped(error.to_string()))?;
         }
         let found = listing(&self.folder, exclusions, builder)?;
         let is_outermost = |path: &Path| {
-            let mut above = path.ancestors().skip(1).take_while(|it| it.starts_with(&self.folder));
+            let mut above =
+                path.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.folder));
             above.all(|folder| layout::kustomizations_in(folder).is_empty())
         };
         // Other YAML would stop Flux, so its source must leave that out.
         let is_manifest = |path: &&Path| {
             layout::has_extension(path, &["yaml", "yml"])
-                && builder.repository.read(path).is_ok_and(|it| it.text().contains("apiVersion"))
+                && builder
+                    .repository
+                    .read(path)
+                    .is_ok_and(|page| page.text().contains("apiVersion"))
         };
         let files =
             found.files.iter().filter_map(|file| file.met_at.as_deref()).filter(is_manifest);
@@ -219,7 +223,8 @@ impl Directory {
 fn matches(pattern: &str, path: &Path) -> bool {
     let (before, rest) = pattern.split_once('{').unwrap_or((pattern, ""));
     let (choices, after) = rest.split_once('}').unwrap_or((rest, ""));
-    let mut globs = choices.split(',').map(|it| WildMatch::new(&format!("{before}{it}{after}")));
+    let mut globs =
+        choices.split(',').map(|choice| WildMatch::new(&format!("{before}{choice}{after}")));
     globs.any(|glob| glob.matches(&path.to_string_lossy()))
 }
 

@@ -26,9 +26,10 @@ fn config(top: &Path) -> Option<String> {
 
 /// The host and the path, which are the same over HTTPS and SSH.
 fn identity(address: &str) -> String {
-    let (has_scheme, rest) = address.split_once("://").map_or((false, address), |it| (true, it.1));
-    let (authority, path) =
-        rest.split_once(if has_scheme { '/' } else { ':' }).unwrap_or(("", rest));
+    let (authority, path) = match address.split_once("://") {
+        Some((_, rest)) => rest.split_once('/').unwrap_or((rest, "")),
+        None => address.split_once(':').unwrap_or(("", address)),
+    };
     let host = authority.rsplit('@').next().and_then(|host| host.split(':').next()).unwrap_or("");
     format!("{host}/{}", path.trim_matches('/').trim_end_matches(".git")).to_lowercase()
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::catalog::{Catalog, Provenance};
-use super::kinds::{first_text, text};
+use super::kinds::{first_text, holds_settings, text};
 use super::remotes;
 use crate::input::manifest::Object;
 use crate::input::repository::boundary::{Repository, joined};
@@ -20,6 +20,8 @@ pub struct Site<'a> {
     pub default_namespace: &'a str,
     /// The kinds that it refers to, and that no root of its cluster has given yet.
     pub awaited: Vec<String>,
+    /// Where its values and variables come from.
+    pub settings: Vec<&'a Provenance>,
     /// The source of its chart.
     pub source: Option<&'a Object>,
 }
@@ -37,7 +39,9 @@ impl<'a> Site<'a> {
         if !found.is_some_and(|(provenance, _)| is_final(provenance)) {
             self.awaited.push(kind);
         }
-        found.map(|(_, object)| object)
+        let (provenance, object) = found?;
+        self.settings.extend(holds_settings(object).then_some(provenance));
+        Some(object)
     }
 
     /// The top of the repository, and the canonical form of a path in the Git source at `address`.

@@ -56,7 +56,11 @@ impl<'a> Assembly<'a> {
         self.ingredients.push(path.to_owned());
         let mut files = Vec::new();
         // Helm follows every link, and a template can print what it finds there.
-        for entry in WalkBuilder::new(path).standard_filters(false).follow_links(true).build() {
+        let mut walk = WalkBuilder::new(path);
+        walk.standard_filters(false).follow_links(true);
+        for entry in
+            walk.filter_entry(|entry| entry.depth() > 1 || entry.file_name() != ".git").build()
+        {
             let Ok(entry) = entry else {
                 continue;
             };
@@ -112,13 +116,15 @@ impl<'a> Assembly<'a> {
     /// As `helm dependency build` would, but that writes into the chart.
     fn find(&mut self, parent: &Path, dependency: &Value) -> Option<PathBuf> {
         let Builder { repository, fetcher, programs, .. } = self.builder;
-        let address = dependency["repository"].as_str().filter(|it| it.contains("://"))?;
+        let address =
+            dependency["repository"].as_str().filter(|address| address.contains("://"))?;
         if let Some(path) = address.strip_prefix("file://") {
             let folder = joined(parent, path).canonicalize().ok()?;
             return (repository.holds(&folder) && folder.join(CHART).is_file()).then_some(folder);
         }
         let locks = ["Chart.lock", "requirements.lock"].map(|name| document(&parent.join(name)));
-        let locked = locks.iter().flat_map(listed).find(|it| it["name"] == dependency["name"]);
+        let locked =
+            locks.iter().flat_map(listed).find(|locked| locked["name"] == dependency["name"]);
         let version = &locked.unwrap_or(dependency)["version"];
         let remote = RemoteChart {
             repository: address.to_owned(),
@@ -142,8 +148,10 @@ impl Chart {
             || self.about.is_null() && stem.strip_prefix(name).is_some_and(is_version)
     }
 
-    pub fn is_whole(&self) -> bool {
-        self.subcharts.iter().all(|subchart| !subchart.is_added && subchart.is_whole())
+    /// It lacks a subchart, or Helm would read Git's own folder with it.
+    pub fn needs_copy(&self) -> bool {
+        self.path.join(".git").exists()
+            || self.subcharts.iter().any(|subchart| subchart.is_added || subchart.needs_copy())
     }
 
     pub fn copy(&self, target: &Path) -> io::Result<()> {
@@ -166,8 +174,8 @@ impl Chart {
     pub fn file_of(&self, source: &str) -> PathBuf {
         let below = source.strip_prefix("charts/").and_then(|rest| rest.split_once('/'));
         let below = below.and_then(|(called, rest)| {
-            let aliased = self.dependencies.iter().find(|it| it["alias"] == called);
-            let name = aliased.and_then(|it| it["name"].as_str()).unwrap_or(called);
+            let aliased = self.dependencies.iter().find(|entry| entry["alias"] == called);
+            let name = aliased.and_then(|entry| entry["name"].as_str()).unwrap_or(called);
             Some(self.subcharts.iter().find(|subchart| subchart.is_called(name))?.file_of(rest))
         });
         let own =
@@ -183,6 +191,7 @@ fn listed(file: &Value) -> impl Iterator<Item = &Value> {
 /// Null, if it cannot be read. Helm will say why.
 fn document(file: &Path) -> Value {
     let page = Quotable::read(file, "".into()).ok();
-    let first = page.and_then(|it| manifest::documents_in(&it.name, it.text()).into_iter().next());
+    let first =
+        page.and_then(|page| manifest::documents_in(&page.name, page.text()).into_iter().next());
     first.and_then(Result::ok).map(|document| document.value).unwrap_or_default()
 }

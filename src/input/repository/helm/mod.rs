@@ -45,7 +45,9 @@ pub fn render(
         (Some(_), None) => return Err("its chart is remote, and only --fetch fetches it".into()),
         (Some(remote), Some(fetcher)) => {
             fetcher.chart(remote, builder.programs.helm()?).map_err(|cause| {
-                Failure::Unfetched(source.map_or(root.error(cause.clone()), |it| it.error(cause)))
+                Failure::Unfetched(
+                    source.map_or(root.error(cause.clone()), |source| source.error(cause)),
+                )
             })?
         }
     };
@@ -68,7 +70,7 @@ pub fn render(
     arguments.extend(release.arguments(builder));
     root.ingredients.others.extend(values);
     let mut given = path.clone();
-    if !is_package(&path) && (release.replaces_defaults || !chart.is_whole()) {
+    if !is_package(&path) && (release.replaces_defaults || chart.needs_copy()) {
         given = scratch.path().join("chart");
         chart.copy(&given)?;
         if release.replaces_defaults {
@@ -81,7 +83,8 @@ pub fn render(
     let upgrade = || (!release.is_never_upgraded).then(|| renderer.render("--is-upgrade"));
     let (install, upgrade) = rayon::join(|| renderer.render("--include-crds"), upgrade);
 
-    let has_variable = |it: &Values| matches!(it, Values::Text(text) if text.contains("${"));
+    let has_variable =
+        |values: &Values| matches!(values, Values::Text(text) if text.contains("${"));
     let lack = (!assembly.missing.is_empty()).then(|| {
         let advice = if builder.fetcher.is_none() { ", and --fetch is not given" } else { "" };
         format!("it lacks the dependency {}{advice}", assembly.missing.join(", "))
@@ -129,8 +132,8 @@ impl Renderer<'_> {
         let mut command = helm.command(Network::Cut);
         command.arg("template").arg(&self.given).args(&self.arguments).arg(flag);
         let printed = helm.output(&mut command);
-        let printed =
-            printed.map_err(|it| Failure::Unbuildable(format!("helm cannot build it: {it}")))?;
+        let printed = printed
+            .map_err(|cause| Failure::Unbuildable(format!("helm cannot build it: {cause}")))?;
 
         let mut template = self.path.join(CHART);
         let with_template = |(_, document): (usize, &'_ str)| {
@@ -144,7 +147,7 @@ impl Renderer<'_> {
         let documents: Vec<_> = manifest::split_documents(&printed).map(with_template).collect();
         let read = documents.par_iter().flat_map(|(template, text)| self.read(template, text));
         let read: Vec<_> = read.collect();
-        let errors = read.iter().filter_map(|it| it.as_ref().err().cloned()).collect();
+        let errors = read.iter().filter_map(|read| read.as_ref().err().cloned()).collect();
         let mut rendered = (printed, read.into_iter().flatten().collect());
 
         for (index, value) in self.release.post_renderers.iter().enumerate() {
@@ -163,16 +166,17 @@ impl Renderer<'_> {
 
     fn read(&self, template: &Path, document: &str) -> Vec<Result<Object, Error>> {
         // Any template may call what a helper defines.
-        let is_helper =
-            |it: &Path| it.file_name().is_some_and(|it| it.to_string_lossy().starts_with('_'));
+        let is_helper = |part: &Path| {
+            part.file_name().is_some_and(|name| name.to_string_lossy().starts_with('_'))
+        };
         let is_for =
             |part: &PathBuf| *part == self.path || template.starts_with(part) || is_helper(part);
         let is_wanted = self.release.wanted.is_empty() || self.release.wanted.iter().any(is_for);
-        if !is_wanted || self.builder.is_left_out(template, &self.path) {
-            return Vec::new();
-        }
         let repository = &self.builder.repository;
         let is_local = repository.holds(template) && self.release.remote.is_none();
+        if !is_wanted || is_local && self.builder.is_left_out(template, &self.path) {
+            return Vec::new();
+        }
         let traced = |object: Object| {
             if kinds::holds_settings(&object) {
                 return object;
@@ -185,7 +189,11 @@ impl Renderer<'_> {
             true => Error::of_file(&repository.name(template), cause),
             false => self.root.error(cause),
         };
-        self.builder.read(document).into_iter().map(|it| it.map(traced).map_err(blame)).collect()
+        self.builder
+            .read(document)
+            .into_iter()
+            .map(|read| read.map(traced).map_err(blame))
+            .collect()
     }
 
     /// The text that findings point into.
@@ -212,8 +220,9 @@ impl Renderer<'_> {
 /// A workload that both give is judged once, in its worse form. It is judged twice only if each
 /// form breaks a rule that the other keeps. The two often differ by a random value alone.
 fn add_upgrade(objects: &mut Vec<Object>, upgraded: Vec<Object>, builder: &Builder) {
-    let identity =
-        |it: &Object| [it.kind(), it.namespace().unwrap_or(""), it.name()].map(String::from);
+    let identity = |object: &Object| {
+        [object.kind(), object.namespace().unwrap_or(""), object.name()].map(String::from)
+    };
     let mut installed: HashMap<_, Vec<usize>> = HashMap::new();
     for (index, object) in objects.iter().enumerate().rev() {
         installed.entry(identity(object)).or_default().push(index);
@@ -243,7 +252,9 @@ fn faults(object: &Object, builder: &Builder) -> BTreeSet<String> {
         for level in Level::ALL {
             let standard = Standard { level, ..Standard::default() };
             let findings = context.findings(&readable.workload.pod, standard);
-            let words = |it: &Finding| format!("{} {} {:?}", it.control.name, it.path, it.value);
+            let words = |finding: &Finding| {
+                format!("{} {} {:?}", finding.control.name, finding.path, finding.value)
+            };
             faults.extend(findings.iter().map(words));
         }
     });

@@ -27,7 +27,8 @@ impl Outline {
             let up_to_fault = lines.iter_mut().take(fault.line);
             up_to_fault.rev().find(|line| !line.is_empty()).map(std::mem::take);
         }
-        let documents = read.into_iter().flatten().map(|it| Layer::new(page.clone(), it)).collect();
+        let documents =
+            read.into_iter().flatten().map(|document| Layer::new(page.clone(), document)).collect();
         Self { page, documents }
     }
 
@@ -36,7 +37,8 @@ impl Outline {
         let Self { page, documents } = self;
         let likeness = |it: &&Layer| {
             let written = &it.written;
-            let fixed_parts = written.name().split(ACTION).filter(|it| object.name().contains(it));
+            let fixed_parts =
+                written.name().split(ACTION).filter(|part| object.name().contains(part));
             let has_same_name = written.name() == object.name();
             (
                 written.kind() == object.kind(),
@@ -77,7 +79,8 @@ fn without_actions(template: &str) -> String {
         let after = rest.trim_start_matches(' ');
         let ends_value =
             after.is_empty() || after.starts_with(['\n', '\r', '#']) || after.starts_with("{{");
-        let is_blank = SILENT.iter().any(|it| body.starts_with(it)) || opens_value && ends_value;
+        let is_blank =
+            SILENT.iter().any(|word| body.starts_with(word)) || opens_value && ends_value;
         opens_value &= is_blank;
         opens_line &= is_blank;
 

@@ -63,6 +63,7 @@ impl Release {
         scratch: &Path,
         builder: &Builder,
     ) -> Result<Vec<PathBuf>, Failure> {
+        let is_fetched = |real: &Path| self.remote.is_some() && real.starts_with(chart);
         let mut files = Vec::new();
         for values in &self.values {
             match values {
@@ -72,7 +73,7 @@ impl Release {
                     files.push(file);
                 }
                 Values::File { path, is_optional } => match joined(chart, path).canonicalize() {
-                    Ok(real) if real.starts_with(chart) || builder.repository.holds(&real) => {
+                    Ok(real) if is_fetched(&real) || builder.repository.holds(&real) => {
                         files.push(real);
                     }
                     Err(_) if *is_optional => {}

@@ -47,7 +47,11 @@ impl Graph {
         let mut next = 0;
         while let Some(kustomization) = all.get(next).cloned() {
             let below = kustomization.used_as(&[Role::Base, Role::Component]);
-            all.extend(below.filter(|it| seen.insert(it.to_path_buf())).map(|it| self.get(it)));
+            all.extend(
+                below
+                    .filter(|folder| seen.insert(folder.to_path_buf()))
+                    .map(|folder| self.get(folder)),
+            );
             next += 1;
         }
         all
@@ -57,13 +61,15 @@ impl Graph {
     pub fn roots(&self, folders: &[PathBuf]) -> Vec<Arc<Kustomization>> {
         let all: Vec<_> = folders.iter().map(|folder| self.get(folder)).collect();
         let reached = self.closure(all.clone());
-        let used: HashSet<_> = reached.iter().flat_map(|it| &it.uses).map(|(it, _)| it).collect();
-        let (unused, rest): (Vec<_>, _) = all.iter().partition(|it| !used.contains(&it.folder));
+        let used: HashSet<_> =
+            reached.iter().flat_map(|own| &own.uses).map(|(path, _)| path).collect();
+        let (unused, rest): (Vec<_>, _) = all.iter().partition(|own| !used.contains(&own.folder));
         let (mut roots, mut covered) = (Vec::new(), HashSet::new());
         for root in unused.into_iter().chain(rest) {
             if covered.insert(root.folder.clone()) {
                 let below = self.closure(vec![root.clone()]);
-                covered.extend(below.iter().flat_map(|it| &it.uses).map(|(it, _)| it.clone()));
+                covered
+                    .extend(below.iter().flat_map(|own| &own.uses).map(|(path, _)| path.clone()));
                 roots.push(root.clone());
             }
         }

@@ -7,6 +7,7 @@ pub mod stage;
 mod trace;
 pub mod variables;
 
+use std::path::Path;
 use std::sync::Arc;
 
 use super::build::Builder;
@@ -41,34 +42,28 @@ pub fn build(
     if own.setting("kind") == Some("Component") {
         return Err("it is a component, and no kustomization here uses it".into());
     }
-    let omissions: Vec<_> = all.iter().flat_map(|own| &own.omissions).map(with_place).collect();
-    let printed = match all.iter().flat_map(|own| &own.errors).next() {
-        Some(error) => return Err(Failure::Broken(error.clone())),
-        None if omissions.is_empty() => stage::build(&all, stage::exact, builder),
-        None => {
-            let partial = stage::build(&all, stage::exact, builder);
-            let partial = partial.or_else(|_| stage::build(&all, stage::with_targets, builder));
-            let reason = omissions.join("; ");
-            match partial {
-                Ok(printed) => {
-                    root.skip(format!("{reason}; the rest of it is judged"));
-                    Ok(printed)
-                }
-                Err(Failure::Unfetched(error)) => Err(Failure::Unfetched(error)),
-                Err(_) => Err(Failure::Skipped(reason)),
-            }
+    if let Some(error) = all.iter().flat_map(|own| &own.errors).next() {
+        return Err(Failure::Broken(error.clone()));
+    }
+    let printed = match what_can_be_built(root, &all, builder) {
+        Ok(printed) => printed,
+        Err(whole @ Failure::Unbuildable(_)) => {
+            let mut resources = root.ingredients.resources.iter();
+            return Err(resources
+                .find_map(|file| fault_in(file, builder))
+                .map_or(whole, Failure::Broken));
+        }
+        Err(failure) => {
+            leave_as_written(root, builder);
+            return Err(failure);
         }
     };
-    let printed = printed.inspect_err(|failure| {
-        if matches!(failure, Failure::Skipped(_) | Failure::Unfetched(_)) {
-            leave_as_written(root, builder);
-        }
-    })?;
 
     let mut traced = Vec::new();
     trace::gather(&own, builder, &mut traced, 0);
     let documents = manifest::split_documents(&printed).map(|(_, document)| document);
-    let read = documents.flat_map(|text| builder.read(text).into_iter().map(move |it| (it, text)));
+    let read =
+        documents.flat_map(|text| builder.read(text).into_iter().map(move |object| (object, text)));
     let mut built = Vec::new();
     for (object, text) in read {
         match object {
@@ -93,6 +88,34 @@ pub fn build(
     Ok(())
 }
 
+/// If a part is left out, the root is also named as skipped.
+fn what_can_be_built(
+    root: &mut Root,
+    all: &[Arc<Kustomization>],
+    builder: &Builder,
+) -> Result<String, Failure> {
+    let omissions: Vec<_> = all.iter().flat_map(|own| &own.omissions).map(with_place).collect();
+    let built = stage::build(all, stage::exact, builder);
+    if omissions.is_empty() {
+        return built;
+    }
+    let reason = omissions.join("; ");
+    match built.or_else(|_| stage::build(all, stage::with_targets, builder)) {
+        Ok(printed) => {
+            root.skip(format!("{reason}; the rest of it is judged"));
+            Ok(printed)
+        }
+        Err(unfetched @ Failure::Unfetched(_)) => Err(unfetched),
+        Err(_) => Err(Failure::Skipped(reason)),
+    }
+}
+
+/// It has a line and a column, which Kustomize's complaint lacks.
+fn fault_in(resource: &Path, builder: &Builder) -> Option<Error> {
+    let page = builder.repository.read(resource).ok()?;
+    manifest::documents_in(&page.name, page.text()).into_iter().find_map(Result::err)
+}
+
 fn with_place(Error { file, position, cause }: &Error) -> String {
     format!("{cause} ({file}:{})", position.map_or(1, |at| at.line))
 }
@@ -100,7 +123,7 @@ fn with_place(Error { file, position, cause }: &Error) -> String {
 /// The second reading takes the resources. It passes over deployers, so those are taken here.
 fn leave_as_written(root: &mut Root, builder: &Builder) {
     root.ingredients.usage = Usage::AsWritten;
-    let resources = root.ingredients.resources.iter().filter(|it| !builder.is_excluded(it));
+    let resources = root.ingredients.resources.iter().filter(|file| !builder.is_excluded(file));
     let layers = resources.flat_map(|file| builder.graph.objects_in(file));
     let deployers = layers.filter(|layer| super::deploy::kinds::is_deployer(&layer.written));
     root.gitops = deployers.map(|base| as_written(base, root.file.clone())).collect();

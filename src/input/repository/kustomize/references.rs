@@ -82,7 +82,7 @@ impl Kustomization {
             0 if settings.is_some() => Ok(None),
             0 => Err(fault("the folder has no kustomization.yaml")),
             1 => copier.documents(&file).and_then(|all| {
-                let first = all.into_iter().next().filter(|it| it.written.value.is_object());
+                let first = all.into_iter().next().filter(|first| first.written.value.is_object());
                 first.map(Some).ok_or_else(|| fault("it is empty, or no mapping"))
             }),
             _ => Err(fault("its folder has a second kustomization")),
@@ -239,7 +239,9 @@ impl Copier<'_> {
         match role {
             Role::Plugin => return self.configure(&documents),
             Role::Replacements => {
-                documents.iter().for_each(|it| self.note_replacements(it, "targets.fieldpaths"));
+                documents
+                    .iter()
+                    .for_each(|layer| self.note_replacements(layer, "targets.fieldpaths"));
             }
             Role::Patch => {
                 let target = descendant(from.value, &at[..at.len() - 1])["target"].clone();
@@ -271,7 +273,8 @@ impl Copier<'_> {
         let real = written.canonicalize();
         let is_inside = |real: &PathBuf| self.repository.holds(real);
         let leads_out = |real: &PathBuf| {
-            let mut files = kustomizations_in(real).into_iter().flat_map(|it| it.canonicalize());
+            let mut files =
+                kustomizations_in(real).into_iter().flat_map(|file| file.canonicalize());
             !is_inside(real) || files.any(|file| !is_inside(&file))
         };
         if !is_inside(&written) || real.as_ref().is_ok_and(leads_out) {
@@ -306,7 +309,8 @@ impl Copier<'_> {
                     let cause = "it builds the configuration of a plugin, which is never run";
                     return self.omit(from.error(&[], cause));
                 }
-                for (at, text) in ["resources", "bases"].map(|it| strings(from.value, it)).concat()
+                for (at, text) in
+                    ["resources", "bases"].map(|key| strings(from.value, key)).concat()
                 {
                     let path = self.resolve(folder, from, &at, text)?;
                     configurations.extend(self.load(path, Role::Plugin)?);

@@ -72,7 +72,8 @@ pub fn with_targets(own: &Kustomization) -> Value {
     });
     let listed = own.copy["patches"].as_array().into_iter().flatten();
     let mut copy = own.copy.clone();
-    copy["patches"] = aimed.chain(listed.filter(|it| !it["target"].is_null()).cloned()).collect();
+    copy["patches"] =
+        aimed.chain(listed.filter(|entry| !entry["target"].is_null()).cloned()).collect();
     copy["patchesStrategicMerge"] = Value::Null;
     copy
 }

@@ -23,13 +23,13 @@ impl Variables {
     pub fn fill(&self, object: &mut Object, printed: &str) -> Result<(), Error> {
         let metadata = &object.value["metadata"];
         let opts_out =
-            ["labels", "annotations"].iter().any(|it| metadata[it][OPT_OUT] == "disabled");
+            ["labels", "annotations"].iter().any(|field| metadata[field][OPT_OUT] == "disabled");
         if opts_out || !printed.contains('$') || self.known.is_empty() && !self.is_incomplete {
             return Ok(());
         }
         if let Some(filled) = manifest::documents_in(&object.file, &self.substitute(printed)).pop()
         {
-            let blame = |it: Error| object.error(format!("with its variables, {}", it.cause));
+            let blame = |error: Error| object.error(format!("with its variables, {}", error.cause));
             object.value = filled.map_err(blame)?.value;
         }
         Ok(())
