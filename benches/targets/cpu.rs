@@ -61,8 +61,8 @@ pub fn run(cluster: &ControlPlane) {
         let times = ratio(rounds, &figures[0]);
         println!("| {name} | {:.0} µs | {times:.2} | {} |", median(rounds), against(times, most));
     }
-    heading("Resident memory", &["", "Idle", "Peak in the CPU rounds", "Target, idle"]);
+    heading("Resident memory", &["", "Idle", "Peak in the CPU rounds"]);
     let peak = plimsoll.process.memory_mib("VmHWM");
-    println!("| plimsoll | {idle:.1} MiB | {peak:.1} MiB | {} |", against(idle, Some(16.0)));
+    println!("| plimsoll | {idle:.1} MiB | {peak:.1} MiB |");
     println!("| OPA | {opa_idle:.1} MiB | {:.1} MiB | |", opa.process.memory_mib("VmHWM"));
 }

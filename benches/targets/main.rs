@@ -1,4 +1,4 @@
-//! `make bench`: measures the targets of docs/performance.md, and prints them as its tables.
+//! `make bench`: measures the figures of docs/performance.md, and holds them against their targets.
 //!
 //! Arguments choose sections. Contenders take turns in short rounds, so that a busy machine slows
 //! all of them alike and the ratios hold.

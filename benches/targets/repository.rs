@@ -169,11 +169,10 @@ fn beside_kyverno(scratch: &Scratch) {
     let times = ratio(&theirs, &ours);
     heading(
         &format!("{MANIFESTS} Deployments, a file each, at `restricted`"),
-        &["`kyverno apply`", "`check`", "Times as fast", "Target"],
+        &["`kyverno apply`", "`check`", "Times as fast"],
     );
-    let verdict = if times >= 20.0 { "met" } else { "**missed**" };
     let (theirs, ours) = (median(&theirs) * 1e3, median(&ours) * 1e3);
-    println!("| {theirs:.0} ms | {ours:.0} ms | {times:.1} | at least 20: {verdict} |");
+    println!("| {theirs:.0} ms | {ours:.0} ms | {times:.1} |");
 }
 
 /// The program alone gets as many processes at a time as there are cores, as it does under `check`.

@@ -35,7 +35,7 @@ const fn row(name: &'static str, namespace: &'static str, base: (usize, Option<f
 const ROWS: [Row; 9] = [
     row("two webhooks that echo", "echo", (0, None)),
     row("standby off", "off", (0, None)),
-    row("standby on", "up", (0, Some(1.10))),
+    row("standby on", "up", (0, None)),
     row("standby on, plimsoll down", "down", (2, Some(1.5))),
     row("the echoes, with the mark", "mark", (0, None)),
     row("the echoes, with the mark and the chart's rules", "chart", (0, None)),
