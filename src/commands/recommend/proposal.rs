@@ -86,7 +86,10 @@ fn parts(spec: &Spec) -> Vec<String> {
     for pin in spec.pins.iter().flatten() {
         let of = pin.container.as_ref().unwrap_or(&pin.image);
         let count = counts.entry(of).and_modify(|count| *count += 1).or_insert(1);
-        parts.push(format!("pin {count} of {of}"));
+        parts.push(match *count {
+            1 => format!("a pin of {of}"),
+            count => format!("one of {count} pins of {of}"),
+        });
         parts.push(format!("image {}", pin.image));
         let pin = serde_json::json!(pin);
         for key in ["command", "args", "env", "envFrom", "mounts", "exec"] {
