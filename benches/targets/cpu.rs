@@ -64,5 +64,5 @@ pub fn run(cluster: &ControlPlane) {
     heading("Resident memory", &["", "Idle", "Peak in the CPU rounds"]);
     let peak = plimsoll.process.memory_mib("VmHWM");
     println!("| plimsoll | {idle:.1} MiB | {peak:.1} MiB |");
-    println!("| OPA | {opa_idle:.1} MiB | {:.1} MiB | |", opa.process.memory_mib("VmHWM"));
+    println!("| OPA | {opa_idle:.1} MiB | {:.1} MiB |", opa.process.memory_mib("VmHWM"));
 }
