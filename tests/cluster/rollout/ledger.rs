@@ -32,7 +32,7 @@ fn a_value_is_needed_until_its_last_pod_and_template_are_gone() {
     let entry = || by_name(&call("json").json()["exemptions"], name).clone();
     assert_eq!(column(&entry()["grants"], "needed"), [true, true, false]);
     assert_mentions(
-        &call("text").stdout,
+        &call("text --details").stdout,
         &["hostNetwork  [NOT NEEDED]", "hostIPC  [needed by 1", "platform"],
     );
 
