@@ -20,7 +20,7 @@ pub use matching::index::Exemptions;
 pub use matching::matcher::{Grant, Matcher, Ruling, distinct};
 pub use matching::reliance::Reliance;
 pub use pins::credentials::find_uuid;
-pub use pins::departure::READ_ONLY_VOLUMES;
+pub use pins::departure::{READ_ONLY_VOLUMES, Volumes};
 pub use pins::pinning::Unpinnable;
 pub use pins::program::Program;
 pub use requester::Requester;

@@ -12,7 +12,7 @@ use crate::commands::survey::merge::sorted;
 use crate::commands::survey::need::{Holder, Need, containers, entries};
 use crate::context::Context;
 use crate::exemption::spec::{Allow, Match, Pin, image, limits};
-use crate::exemption::{Exemption, Spec, Unpinnable, needing_pins};
+use crate::exemption::{Exemption, Spec, Unpinnable, Volumes, needing_pins};
 use crate::pod::Unreadable;
 
 /// Why a workload is left out.
@@ -207,17 +207,19 @@ pub fn pins_for_users(
 fn add_pins(pins: &mut Vec<Pin>, member: &Member, variant: &Variant) -> Result<(), Obstacle> {
     let pod = variant.pod;
     let needy = needing_pins(pod, &variant.findings);
+    let volumes = &Volumes::of(pod);
     for container in needy.iter().map(|at| pod.container(*at)) {
-        if pins.iter().any(|pin| pin.admits(container, pod)) {
+        if pins.iter().any(|pin| pin.admits(container, volumes)) {
             continue;
         }
-        let pin = Pin::of(container, pod, |variable| member.is_injected(&container.name, variable));
+        let pin =
+            Pin::of(container, volumes, |variable| member.is_injected(&container.name, variable));
         let mut pin = pin.map_err(|why| Obstacle::Unpinnable(container.name.to_string(), why))?;
         check_image(&pin.image)?;
         // Among more containers than can be listed, those that run the same share a pin.
         pin.container.take_if(|_| needy.len() > limits::LIST);
         let mut wider = pins.iter().map(|old| widened(old, &pin)).enumerate().rev();
-        match wider.find(|(_, wider)| wider.admits(container, pod)) {
+        match wider.find(|(_, wider)| wider.admits(container, volumes)) {
             Some((at, wider)) => pins[at] = wider,
             None if pins.len() == limits::LIST => return Err(Obstacle::Full),
             None => pins.push(pin),

@@ -7,8 +7,8 @@ use crate::commands::survey::Need;
 use crate::commands::survey::merge::sorted;
 use crate::context::Context;
 use crate::exemption::spec::{Allow, Pin, image};
-use crate::exemption::{Entry, Exemption, Spec, needing_pins};
-use crate::pod::{Container, Pod};
+use crate::exemption::{Entry, Exemption, Spec, Volumes, needing_pins};
+use crate::pod::Container;
 
 /// No survey sees a debug container that is yet to come, or what a warning or a patch would cost.
 pub fn is_beyond_sight(entry: Entry) -> bool {
@@ -31,9 +31,10 @@ pub fn pruned(exemption: &Exemption, users: &[&Variant], alone: &Context) -> [Sp
     });
     let [trimmed_entries, kept_entries] = in_two_steps(&spec.allow, entries.collect());
 
-    let pinned = users.iter().flat_map(|user| {
+    let volumes = Vec::from_iter(users.iter().map(|user| Volumes::of(user.pod)));
+    let pinned = users.iter().zip(&volumes).flat_map(|(user, volumes)| {
         let needy = needing_pins(user.pod, &user.findings).into_iter();
-        needy.map(|at| (user.pod.container(at), user.pod))
+        needy.map(move |at| (user.pod.container(at), volumes))
     });
     let pinned = Vec::from_iter(pinned);
     // Without any pin it would be for every program.
@@ -88,9 +89,11 @@ fn shorten(list: &mut Option<Vec<String>>, is_needed: impl Fn(&str) -> bool) {
     }
 }
 
-fn trimmed_pin(pin: &Pin, pinned: &[(&Container, &Pod)]) -> Option<Pin> {
-    let own = Vec::from_iter(pinned.iter().filter(|(container, pod)| pin.admits(container, pod)));
-    let admits_all = |pin: &Pin| own.iter().all(|(container, pod)| pin.admits(container, pod));
+fn trimmed_pin(pin: &Pin, pinned: &[(&Container, &Volumes)]) -> Option<Pin> {
+    let own =
+        Vec::from_iter(pinned.iter().filter(|(container, volumes)| pin.admits(container, volumes)));
+    let admits_all =
+        |pin: &Pin| own.iter().all(|(container, volumes)| pin.admits(container, volumes));
     let mut pin = (!own.is_empty()).then(|| pin.clone())?;
     drop_spare(&mut pin, |pin| &mut pin.env, admits_all);
     drop_spare(&mut pin, |pin| &mut pin.env_from, admits_all);

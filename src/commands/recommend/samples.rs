@@ -12,6 +12,7 @@ use crate::commands::survey::merge::Merge;
 use crate::commands::survey::subject::{Life, items, text};
 use crate::commands::survey::{Need, Subject};
 use crate::context::Context;
+use crate::exemption::Volumes;
 use crate::exemption::spec::{Pin, image};
 use crate::pod::{Unreadable, Workload, WorkloadKind};
 
@@ -39,8 +40,9 @@ impl Samples {
         (subject.is_pod(), is_running, pod.service_account()).hash(&mut hash);
         (&*pod.spec.runtime_class, pod.spec.share_process_namespace).hash(&mut hash);
         (pod.has_user_namespace(), Need::of(&pod, &findings)).hash(&mut hash);
+        let volumes = Volumes::of(&pod);
         for (_, container) in pod.containers() {
-            let pin = || Pin::of(container, &pod, |_| false).ok();
+            let pin = || Pin::of(container, &volumes, |_| false).ok();
             let pin = (!findings.is_empty()).then(pin);
             (image::split(&container.image).0, pin).hash(&mut hash);
         }

@@ -8,7 +8,7 @@ use super::departure::{Attachment, Volumes};
 use super::program::{Program, Variable};
 use super::steering::{Steering, code_among};
 use crate::exemption::spec::{Pin, PinnedMount, glob, image};
-use crate::pod::{Container, Pod};
+use crate::pod::Container;
 
 /// Why no pin can be written. It completes "container NAME", and holds no value.
 #[derive(Debug, thiserror::Error)]
@@ -25,11 +25,10 @@ impl Pin {
     /// `is_injected` says of a variable whether a webhook added it, and so may give it another value.
     pub fn of(
         container: &Container,
-        pod: &Pod,
+        volumes: &Volumes,
         is_injected: impl Fn(&str) -> bool,
     ) -> Result<Self, Unpinnable> {
         let program = Program::of(container).map_err(Unpinnable::Malformed)?;
-        let volumes = Volumes::of(pod);
         let attachments = volumes.mounts(container).chain(volumes.devices(container));
         let mounts = BTreeSet::from_iter(attachments.filter_map(|(_, given)| mount(&given)));
         let words = Vec::from_iter(program.command.iter().chain(&*program.args).map(|it| &**it));
@@ -65,8 +64,8 @@ impl Pin {
         })
     }
 
-    pub fn admits(&self, container: &Container, pod: &Pod) -> bool {
-        let fits = |program| self.departure(container, &program, &Volumes::of(pod)).is_none();
+    pub fn admits(&self, container: &Container, volumes: &Volumes) -> bool {
+        let fits = |program| self.departure(container, &program, volumes).is_none();
         self.is_for(container)
             && image::matches(&self.image, &container.image)
             && Program::of(container).is_ok_and(fits)
